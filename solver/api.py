@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import weakref
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -76,11 +76,18 @@ def solutions(source: Loadable, **options: Any) -> Solutions:
 
 
 def run(
-    source: Loadable, options: Options, mode: Mode = "solve", *, whole_process: bool = False, stream: bool = False
+    source: Loadable,
+    options: Options,
+    mode: Mode = "solve",
+    *,
+    whole_process: bool = False,
+    stream: bool = False,
+    for_model: Callable[[Model], Options] | None = None,
 ) -> Result:
     """One run. With `stream`, a long list of solutions stays an iterator, and the result is final once that ends.
 
-    The memory bound covers the `whole_process`, or else what it gains from here on.
+    The memory bound covers the `whole_process`, or else what it gains from here on. `for_model` gives the options that
+    apply once the model is read.
     """
     if mode == "solve" and not whole_process and may_be_brief(source, options):
         with contextlib.suppress(Unprepared):
@@ -92,7 +99,7 @@ def run(
     result = session.result
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(session.close)
-        if session.step(lambda: session.answer(source)) and (key := session.lazy_key):
+        if session.step(lambda: session.answer(source, for_model)) and (key := session.lazy_key):
             lazy = stream and not options.top
             items = session.listed(getattr(result, key), cleanup.pop_all(), lent=lazy and not whole_process)
             next(items)

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any, Literal
@@ -143,18 +143,29 @@ def command(**arguments: Any) -> None:
     """Solve FILE exactly, within a bound on memory.
 
     FILE is a YAML spec, or by its extension .bench, .v, .bif, .net, .xml, .bifxml, .uai, .wcsp, .cfn, .cnf, .wcnf,
-    .blif, .aig, .aag, .col, .jsp or .sm. Each may be compressed (.gz, .xz).
+    .blif, .aig, .aag, .xdsl, .fzn, .col, .jsp or .sm. Each may be compressed (.gz, .xz).
     """
+    held: list[Result] = []  # until the process ends, since freeing a large one takes seconds
+
+    def work() -> int:
+        held.append(_run(**arguments))
+        return TERMINATED if _terminated.is_set() else exit_code(held[0])
+
+    exit_after(work)
+
+
+def exit_after(work: Callable[[], int]) -> None:
+    """End the process with the code that the work gives, or with that of its error."""
     try:
-        result = _run(**arguments)  # held until the process ends, since freeing a large one takes seconds
-        code = exit_code(result)
+        code = work()
     except CheckError as error:
         code = _fail(CHECK_FAILED, f"A cross-check failed, so no answer is given: {error}{_keep_spec(error)}")
     except SolverError as error:
         code = _fail(BAD_INPUT, str(error))
     except KeyboardInterrupt:
-        code = _fail(INTERRUPTED, "Stopped by SIGTERM." if _terminated.is_set() else "Stopped by Ctrl-C.")
-    sys.exit(TERMINATED if _terminated.is_set() else code)
+        reason = "SIGTERM" if _terminated.is_set() else "Ctrl-C"
+        code = _fail(_SIGNALS[reason], f"Stopped by {reason}.")
+    sys.exit(code)
 
 
 def _on_sigterm(number: int, frame: Any) -> None:
@@ -167,7 +178,11 @@ def _on_sigterm(number: int, frame: Any) -> None:
 
 
 def main() -> None:
-    """The entry point: it tunes the process for one run."""
+    run_process(command)
+
+
+def run_process(entry: click.Command) -> None:
+    """Tune the process for one run of a command."""
     gc.set_threshold(100_000)  # importing makes many objects and hardly any cycles
     sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]  # numba would load it only to look for BLAS
     signal.signal(signal.SIGTERM, _on_sigterm)
@@ -175,7 +190,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        command(prog_name="solve")
+        entry(prog_name=entry.name)
     except SystemExit as end:
         # Leave at once: a stopped thread may still be compiling, and tearing the interpreter down under it can crash.
         with suppress(OSError):

@@ -81,11 +81,12 @@ class Session:
         except RecursionError:  # a supervised run may go deeper
             raise Unprepared from None
 
-    def answer(self, source: Loadable) -> None:
+    def answer(self, source: Loadable, for_model: Callable[[Model], Options] | None = None) -> None:
         record, result, options = self._record, self.result, self._options
         self._require_memory("the libraries need", _READER_BYTES + _LEAST_ROOM)
         with record.timed("read"), reading_within(self._budget):
             model = read(source, options)
+            options = self._options = for_model(model) if for_model else options
             if options.start is not None or options.near is not None:
                 from solver.spec.earlier import with_earlier
 

@@ -26,6 +26,7 @@ READERS = {
     "col": "col",
     "jsp": "jsp",
     "sm": "sm",
+    "fzn": "flatzinc",
 }
 WITH_CELLS = ("v", "blif")
 FORMATS = ("yaml", *READERS)
@@ -43,6 +44,9 @@ def format_of(path: FilePath, override: str | None = None) -> str:
     if override is not None:
         raise InputError(f"there is no format '{override}'", hint=suggestion(name, FORMATS) or choices)
     place = Place(os.fspath(path))
+    if name in ("mzn", "dzn"):
+        hint = 'Flatten it first: minizinc -c --solver "$(solve-fzn --msc)" model.mzn data.dzn'
+        raise InputError("this is MiniZinc, and only FlatZinc can be read", place, hint)
     if not os.path.exists(path) or os.path.isdir(path):
         read_text(path)  # raises a more helpful error
     raise InputError("the file's name does not tell its format", place, f"Name one with --format. {choices}")

@@ -13,7 +13,8 @@ from solver.model.expressions import Expr
 
 _COSMETIC = ("name", "description", "format", "notes", "misnamed", "row", "scan_only")
 # Or they change no answer.
-_IN_OTHER_FIELDS = ("families", "clock", "preferences", "constraint_rows", "start", "near", "hidden")
+_IN_OTHER_FIELDS: tuple[str, ...] = ("families", "clock", "preferences", "constraint_rows", "start", "near", "hidden")
+_IN_OTHER_FIELDS += ("index_sets", "projection", "unbounded")
 
 
 def _counts(item: Any, field: dataclasses.Field) -> bool:

@@ -52,6 +52,8 @@ class Options:
     scheduler: Any = None  # a Dask scheduler's address, or a distributed.Client
     checkpoint: str | PathLike[str] | None = None
     progress: Callable[[ProgressReport], None] | None = None  # called a few times a second
+    on_solution: Callable[[dict[str, Any]], None] | None = None  # called with each better solution of `optimize`
+    conflict: bool = True  # whether to seek one, if there is no solution
     start: Any = None  # an earlier result: a file, a Result or a mapping
     near: Any = None
     library: str | PathLike[str] | None = None

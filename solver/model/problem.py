@@ -37,6 +37,11 @@ class Preference(NamedTuple):
     rows: tuple[Mapping[Any, Any], ...] = ()  # of the data, if it is a member of a family over rows
 
 
+class Output(NamedTuple):
+    term: Term
+    values: Sequence[Value]  # among which its value lies in every solution
+
+
 class Factor(NamedTuple):
     """A weight for each row of a scope, with an axis for each variable. A scope has no repeats."""
 
@@ -114,6 +119,11 @@ class Model:
     start: Mapping[int, int] = field(default_factory=dict)  # positions to start a search from
     near: Mapping[int, Value] = field(default_factory=dict)  # old values; the first objective counts their changes
     hidden: frozenset[int] = frozenset()  # the links of noisy-max chains: always summed over, and never shown
+    # FlatZinc says what a solution shows, and solutions that show the same are one.
+    outputs: Mapping[str, Output] | None = field(default=None, metadata={"when": "outputs"})
+    index_sets: Mapping[str, Sequence[range]] = field(default_factory=dict)  # of the arrays among those
+    projection: tuple[int, ...] = ()  # if given, only these variables tell solutions apart, whatever the task
+    unbounded: tuple[int, ...] = ()  # the variables that had no bounds, and were given wide ones
 
     @cached_property
     def index(self) -> dict[str, int]:

@@ -46,23 +46,25 @@ def _extend(model: Model, names: tuple[str, ...]) -> Model:
     """Each assignment gives the new variables one value, so every sum stays the same."""
     variables, constraints, known = list(model.variables), list(model.constraints), dict[Expr, set]()
     for name in names:
-        term, hint = model.definitions[name], "Make it a variable, and tie it to the others with a constraint."
-        try:
-            found = _values(term, model, known)
-            if _UNDEFINED in found:  # perhaps only in branches that are never taken
-                scope = sorted(variables_of(term))
-                found = _each(term, scope, [model.variables[v].values for v in scope])
-        except OverflowError:
-            raise InputError(f"the definition {name} has too many cases to list its values", hint=hint) from None
-        if _UNDEFINED in found:
-            raise InputError(f"the definition {name} has no value for some assignments", hint="Give it one with 'if'.")
-        numbers = not any(isinstance(value, str | tuple | None) for value in found)
-        values = (
-            BOOLEAN if all(isinstance(value, bool) for value in found) else sorted(found, key=None if numbers else str)
-        )
-        constraints.append(Constraint(name, Expr("eq", Expr("var", len(variables)), term)))
-        variables.append(Variable(name, tuple(values)))
+        constraints.append(Constraint(name, Expr("eq", Expr("var", len(variables)), model.definitions[name])))
+        variables.append(Variable(name, model.outputs[name].values if model.outputs else _domain(name, model, known)))
     return replace(model, variables=tuple(variables), constraints=tuple(constraints))
+
+
+def _domain(name: str, model: Model, known: dict[Expr, set]) -> tuple[Any, ...]:
+    term, hint = model.definitions[name], "Make it a variable, and tie it to the others with a constraint."
+    try:
+        found = _values(term, model, known)
+        if _UNDEFINED in found:  # perhaps only in branches that are never taken
+            scope = sorted(variables_of(term))
+            found = _each(term, scope, [model.variables[v].values for v in scope])
+    except OverflowError:
+        raise InputError(f"the definition {name} has too many cases to list its values", hint=hint) from None
+    if _UNDEFINED in found:
+        raise InputError(f"the definition {name} has no value for some assignments", hint="Give it one with 'if'.")
+    if all(isinstance(value, bool) for value in found):
+        return BOOLEAN
+    return tuple(sorted(found, key=str if any(isinstance(value, str | tuple | None) for value in found) else None))
 
 
 def _values(term: Term, model: Model, known: dict[Expr, set]) -> set:

@@ -29,7 +29,8 @@ _BATCH_CELLS, _MOST_CASES = 1 << 21, 512
 
 def in_batches(task: Task, cases: Sequence[Evidence]) -> Iterator[tuple[Task, Shared]]:
     """The task of each case, in any order."""
-    batches = task.is_one_query and task.driver.settings.backend in ("auto", *TABLE_BACKENDS)
+    batches = task.is_one_query and not task.model.projection
+    batches = batches and task.driver.settings.backend in ("auto", *TABLE_BACKENDS)
     patterns = [frozenset(case.hard) for case in cases]
     counts, groups = Counter(patterns), dict[tuple, list[int]]()
     for number, (case, pattern) in enumerate(zip(cases, patterns)):

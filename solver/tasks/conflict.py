@@ -169,7 +169,7 @@ def explain(driver: Driver, model: Model, result: Result) -> None:
     if limited and not _has_no_solution(driver.subsidiary(), part(names)):
         driver.record.notes.append("The constraints can be met, but not within the file's limit on the objective.")
         return
-    hurried = model.format in ("cnf", "wcnf")
+    hurried = model.format in ("cnf", "wcnf", "fzn")
     with contextlib.closing(CoreFinder(driver.budget, driver.settings.seed)) as engine:
         finder = None if hurried or tables or model.factors or model.evidence.soft or result.task == "meu" else engine
         kept, result.conflict_minimal = _smallest(driver, names, part, finder, hurried)

@@ -52,6 +52,12 @@ def task_for(driver: Driver, model: Model, options: Options) -> Task:
             raise InputError("with so large a noisy-or, 'mpe' cannot rank by a query", hint="Use the task 'map'.")
         model = model.given(model.evidence, (name != "mpe" and model.query) or tuple(model.shown))
         name = "map" if name == "mpe" else name
+    if model.outputs is not None and (name not in LISTING_TASKS or options.all or options.top):
+        from solver.tasks.projection import projected, require_bounds
+
+        if name not in LISTING_TASKS:
+            require_bounds(model, name)
+        model = projected(model, lists_outputs=name == "marginals" and not model.query)
     return _class_of(name)(driver, model, options)
 
 
@@ -87,16 +93,16 @@ def solve(task: Task, result: Result) -> None:
         raise Unprepared
     else:
         task.solve(result)
-    _explain(task.driver, task.model, result)
+    _explain(task, result)
 
 
-def _explain(driver: Driver, model: Model, result: Result) -> None:
-    if result.status == "unsatisfiable" and not model.circuit:
-        if driver.settings.brief:
+def _explain(task: Task, result: Result) -> None:
+    if result.status == "unsatisfiable" and task.options.conflict and not task.model.circuit:
+        if task.driver.settings.brief:
             raise Unprepared
         from solver.tasks.conflict import explain
 
-        explain(driver, model, result)
+        explain(task.driver, task.model, result)
 
 
 def solve_cases(
@@ -110,7 +116,7 @@ def solve_cases(
         try:
             if shared:
                 task.report(*shared, result)
-                _explain(driver, task.model, result)
+                _explain(task, result)
             else:
                 solve(task, result)
             if result.solutions is not None:

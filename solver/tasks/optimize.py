@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
@@ -16,6 +16,7 @@ from solver.queries.model_query import FINEST_UNIT, ModelQuery
 from solver.queries.progress import Progress
 from solver.queries.query import Inference, Solution
 from solver.tables.fitting import Wanted
+from solver.tasks.announcing import announcing
 from solver.tasks.presenting import LN10, assignment_of, changed_in, json_value, log10_of, values_of, violated_in
 from solver.tasks.ranked import FoldedObjectives, limit_can_bind
 from solver.tasks.task import Task
@@ -29,7 +30,8 @@ class Listing(Task):
     _status = "optimal"
 
     def _query(self, inference: Inference, tie: Any, **changes: Any) -> ModelQuery:
-        slack, outer = math.inf if self.options.top else tie, self.model.query if self.limit > 1 else ()
+        slack = math.inf if self.options.top else tie
+        outer = (self.model.query or self.model.projection) if self.limit > 1 else ()
         parts: dict[str, Any] = {"model": self.model, "outer": outer, "limit": self.limit, "slack": slack} | changes
         return ModelQuery(inference=inference, wanted=Wanted.SOLUTIONS, hint=self.model.start, **parts)
 
@@ -109,10 +111,23 @@ class Optimize(Listing):
         return self._query(Inference.OPTIMIZE, self._tie or 0, model=self._objectives.stage)
 
     def solve(self, result: Result) -> None:
+        if not (listener := self.options.on_solution):
+            return self._solve(result, lambda _: None)
+
+        def announce(solution: Solution) -> None:
+            with suppress(CheckError):  # the driver deals with an engine that errs
+                if (witness := self._stage().verified(solution).witness) and _beats_limits(witness):
+                    listener(entry_of(self._figures(witness), assignment_of(witness)))
+
+        with announcing(announce, lambda: self.driver.budget.stop("an error")) as offer:
+            self._solve(result, offer)
+
+    def _solve(self, result: Result, announce: Callable[[Solution], None]) -> None:
         checkpoint, name = self.driver.settings.checkpoint, repr("best" if self.case is None else ("best", self.case))
         start = checkpoint.fact(name) if checkpoint else None
 
         def keep(solution: Solution) -> None:
+            announce(solution)
             if checkpoint:
                 checkpoint.note(name, solution.assignment)
 
@@ -129,7 +144,16 @@ class Optimize(Listing):
             if not answer.best or not self._objectives.advance(answer.value):
                 break
             start = answer.best.assignment
+        if answer.best and self._reaches_assumed_bound(answer.best):
+            self._show_best_so_far(result, query, progress)
+            result.bound = None
+            raise UnsuitableError("the objective seems to be unbounded: it follows a variable that has no bounds")
         self._report(result, itertools.takewhile(_beats_limits, self._witnesses(query, answer)), self._status)
+
+    def _reaches_assumed_bound(self, best: Solution) -> bool:
+        """A variable without bounds was given wide ones. If it and the optimum are both vast, those made the optimum."""
+        domains: list[Any] = [(self.model.variables[v].values, best.assignment[v]) for v in self.model.unbounded]
+        return any(min(-best.cost, abs(values[at])) > max(-values[0], values[-1]) // 1024 for values, at in domains)
 
     def _figures(self, witness: Witness) -> dict[str, Any]:
         values = [json_value(Fraction(value)) for value in witness.objectives[-len(self.model.objectives) :]]

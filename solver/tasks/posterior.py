@@ -46,7 +46,9 @@ class Marginals(Task):
             hint = "Choose variables with --query."
             raise InputError(f"marginals would list over {_MOST_LISTED_VALUES:,} values", hint=hint)
         model = model or without_barren(self.model, variables)
-        return ModelQuery(inference=Inference.WEIGHT, wanted=Wanted.MARGINALS, marginals=sizes, model=model)
+        return ModelQuery(
+            inference=Inference.WEIGHT, wanted=Wanted.MARGINALS, marginals=sizes, model=model, outer=model.projection
+        )
 
     def _queries(self) -> list[ModelQuery]:
         whole = self.query()
@@ -90,7 +92,9 @@ class Joint(Task):
             raise InputError(f"the joint posterior would list over {_MOST_ROWS:,} rows", hint=hint)
         free = [v for v in model.query if v not in model.evidence.hard and len(model.variables[v].values) > 1]
         relevant = without_barren(model, model.query)
-        return ModelQuery(inference=Inference.WEIGHT, model=relevant, keep=tuple(free), simplifies=not free)
+        return ModelQuery(
+            inference=Inference.WEIGHT, model=relevant, keep=tuple(free), simplifies=not free, outer=model.projection
+        )
 
     def report(self, query: ModelQuery, answer: Answer, result: Result) -> None:
         model, logs = self.model, np.asarray(answer.value, float)
@@ -113,7 +117,11 @@ class Sample(Task):
 
     def query(self) -> ModelQuery:
         return ModelQuery(
-            inference=Inference.WEIGHT, wanted=Wanted.SOLUTIONS, limit=self.options.samples or 1, model=self.model
+            inference=Inference.WEIGHT,
+            wanted=Wanted.SOLUTIONS,
+            limit=self.options.samples or 1,
+            model=self.model,
+            outer=self.model.projection,
         )
 
     def report(self, query: ModelQuery, answer: Answer, result: Result) -> None:

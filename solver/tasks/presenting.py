@@ -20,12 +20,14 @@ def json_value(value: Value) -> Any:
 
 def assignment_of(witness: Witness) -> dict[str, Any]:
     variables, values = witness.model.variables, witness.values
+    if (outputs := witness.model.outputs) is not None:
+        return {name: json_value(witness.value(output.term)) for name, output in outputs.items()}
     return {variables[v].name: json_value(values[v]) for v in witness.model.shown}
 
 
 def values_of(witness: Witness) -> dict[str, Any] | None:
     values = {}
-    for name, term in witness.model.definitions.items():
+    for name, term in witness.model.definitions.items() if witness.model.outputs is None else ():
         try:
             values[name] = json_value(witness.value(term))
         except UndefinedError:

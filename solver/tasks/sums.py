@@ -41,10 +41,10 @@ class Probability(_Sum):
     is_one_query = True
 
     def query(self) -> ModelQuery:
-        return ModelQuery(inference=Inference.WEIGHT, model=without_barren(self.model, ()))
+        return ModelQuery(inference=Inference.WEIGHT, model=without_barren(self.model, ()), outer=self.model.projection)
 
     def whole_query(self) -> ModelQuery:
-        return ModelQuery(inference=Inference.WEIGHT, model=self.model)
+        return ModelQuery(inference=Inference.WEIGHT, model=self.model, outer=self.model.projection)
 
     def report(self, query: ModelQuery, answer: Answer, result: Result) -> None:
         log = answer.value
@@ -58,7 +58,7 @@ class Count(_Sum):
     def query(self) -> ModelQuery:
         model = self.model
         if not model.weighted_count:
-            return ModelQuery(inference=Inference.COUNT, model=model, outer=model.query)
+            return ModelQuery(inference=Inference.COUNT, model=model, outer=model.query or model.projection)
         weighted = {*(v for factor in model.factors for v in factor.scope), *model.evidence.soft}
         for v in sorted(weighted.difference(model.query)) if model.query else ():
             raise InputError(f"the query leaves out {model.variables[v].name}, which has a weight", hint="Add it.")

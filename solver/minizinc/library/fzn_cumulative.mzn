@@ -1,0 +1,4 @@
+include "stc.mzn";
+
+predicate fzn_cumulative(array[int] of var int: s, array[int] of var int: d, array[int] of var int: r, var int: b) =
+  stc_cumulative(s, d, r, [true | i in index_set(s)], b);

@@ -1,0 +1,4 @@
+include "stc.mzn";
+
+predicate fzn_disjunctive(array[int] of var int: s, array[int] of var int: d) =
+  stc_no_overlap(s, d, [true | i in index_set(s)]);

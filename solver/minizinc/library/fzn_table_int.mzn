@@ -1,0 +1,4 @@
+include "stc.mzn";
+
+predicate fzn_table_int(array[int] of var int: x, array[int, int] of int: t) =
+  if length(x) = 0 then true else stc_table(x, array1d(t)) endif;
