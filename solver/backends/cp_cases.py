@@ -57,7 +57,8 @@ class Cases:
                 if pair and all(self._sources[side] is not None for side in pair[:2]):
                     stack += [(side, "pair") for side in pair[:2]]
                 else:
-                    stack += [(child, "pair" if node.op == "in" else "number") for child in children(node)]
+                    tests_rows = node.op == "in" and node is not root  # CP-SAT's own table takes numbers
+                    stack += [(child, "pair" if tests_rows else "number") for child in children(node)]
 
     def cover(self, node: object) -> bool:
         """Whether the node is worked out from one variable that has Booleans."""

@@ -12,6 +12,7 @@ from solver.runtime.child import ensure_room
 LIMIT = 2**62 - 1  # of every value and every sum
 WIDE = 2**31  # CP-SAT has proved falsehoods about variables whose values reach this far
 _DIGIT_BITS = 24
+_MOST_TABULATED = 20_000
 _MOST_ADDED = 4  # terms, from one running total to the next
 _LINEAR = ("linear", "bool_", "exactly_one", "lin_max")  # the constraints that a MIP solver can be given
 
@@ -82,6 +83,7 @@ class CpModel(ClauseEncoder):
         self._values: dict[int, Sum] = {}
         self._literals: dict[int, Sequence[int]] = {}
         self._tests: dict[tuple, int] = {}
+        self._singles: dict[tuple, Sum] = {}
         self._totals: dict[tuple, Sum] = {}  # each bounded sum so far, by its terms, in its shortest form
         self.is_linear = True
         self.has_wide_variables = False
@@ -241,9 +243,11 @@ class CpModel(ClauseEncoder):
         """The same value over one variable at most, which is all that most constraints take."""
         if len(expression.terms) <= 1:
             return expression
-        single = self.integer(*self.span(expression))
-        self.restrict(difference(expression, single), [0, 0])
-        return single
+        terms = Sum(expression.terms)
+        if (key := tuple(terms.terms.items())) not in self._singles:
+            self._singles[key] = single = self.integer(*self.span(terms))
+            self.restrict(difference(terms, single), [0, 0])
+        return combine([(1, self._singles[key])], expression.constant)
 
     def running_total(self, expression: Sum) -> Sum:
         """The same value. If it only adds a few terms to an earlier sum, both get a variable."""
@@ -261,9 +265,22 @@ class CpModel(ClauseEncoder):
 
     def element(self, index: Sum, choices: Sequence[Sum], low: int, high: int) -> Sum:
         result = self.integer(low, high)
+        if len(index.terms) == 2 and not any(choice.terms for choice in choices) and self._tabulate(index, choices, result):
+            return result
         heads = f"{self.text('linear_index', self.affine(index))} {self.text('linear_target', result)}"
         self.post(f"element{{{heads} {self.text('exprs', *map(self.affine, choices))}}}")
         return result
+
+    def _tabulate(self, index: Sum, choices: Sequence[Sum], result: Sum) -> bool:
+        """A matrix of constants as a table. Through one flat index, only bounds would reach its row and column."""
+        (x, a), (y, b) = index.terms.items()
+        rows, columns = (range(self.bounds[v][0], self.bounds[v][1] + 1) for v in (x, y))
+        if len(rows) * len(columns) > min(2 * len(choices), _MOST_TABULATED):
+            return False
+        cells = ((i, j, a * i + b * j + index.constant) for i in rows for j in columns)
+        values = [v for i, j, at in cells if 0 <= at < len(choices) for v in (i, j, choices[at].constant)]
+        self.post(f"table{{{self.text('exprs', Sum({x: 1}), Sum({y: 1}), result)} values:{values}}}")
+        return True
 
     def flush(self) -> str:
         """The text of all that was added since the last flush."""

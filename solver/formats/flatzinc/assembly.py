@@ -1,6 +1,6 @@
 """From FlatZinc's items to a Model. Flattening gave every subexpression a variable, and this puts them back.
 
-A defined variable gives way to its expression, unless it says more than that does (a narrower domain) or is large and
+A defined variable gives way to its expression, unless it has a much narrower domain, or the expression is large and
 read from several places.
 """
 
@@ -17,6 +17,7 @@ from solver.model.expressions import Expr, Term
 from solver.model.problem import BOOLEAN, Constraint, Model, Objective, Output, Variable
 
 _SMALL = 3  # readings of variables, in an expression that is copied to every place that uses it
+_LOOSER = 2  # times the declared range: an expression with wider bounds would widen those of all that read it
 _DEEPEST = 40  # definitions within one another
 _SCALARS = (Var, int, bool)
 _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -140,14 +141,14 @@ class Assembly:
         if variable not in self._known:
             sizes = [self._sizes.get(read, (1, 0)) for read in self._readings[number]]
             size, depth = sum([size for size, _ in sizes]), 1 + max([depth for _, depth in sizes], default=0)
-            if type(term) is Expr and term.op == "lookup" and size == 1:
+            if type(term) is Expr and term.op == "lookup":
                 term = self._within_domain(term, variable, number)
-            tests, uses = self._domain_tests(variable, term), self._uses[variable]
-            if not uses or (not tests and depth <= _DEEPEST and (uses == 1 or size <= _SMALL)):
+            (low, high), uses = self._terms.bounds(term), self._uses[variable]
+            as_tight = high - low <= _LOOSER * (variable.high - variable.low + 1)
+            if not uses or (as_tight and depth <= _DEEPEST and (uses == 1 or size <= _SMALL)):
                 self._known[variable], self._sizes[variable] = term, (size, depth)
-                self._require(number, *tests)
+                self._require(number, *self._domain_tests(variable, term))
                 return
-            low, high = self._terms.bounds(term)
             variable.low, variable.high = max(variable.low, low), min(variable.high, high)
             if variable.members:
                 variable.narrow(variable.members)

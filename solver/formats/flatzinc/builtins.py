@@ -12,6 +12,8 @@ from solver.formats.flatzinc.bounds import Bounds
 from solver.formats.flatzinc.syntax import IntSet
 from solver.model.expressions import Expr, Term
 
+_PADDING = 4  # times the length of an array
+
 
 class Misuse(Exception):
     """The arguments have the right types, and still do not fit."""
@@ -40,6 +42,15 @@ def linear(weights: Sequence[int], terms: Sequence[Any], constant: int = 0) -> T
             parts.append(term if weight == 1 else Expr("mul", weight, term))
     parts += [constant] * (constant != 0 or not parts)
     return Expr("add", *parts) if len(parts) > 1 else parts[0]
+
+
+def _affine(term: Any) -> tuple[int, Term, int]:
+    """The term as a factor times another, plus a constant."""
+    if type(term) is Expr and len(term.args) == 2 and int in map(type, term.args) and term.op in ("add", "mul"):
+        constant, other = term.args if type(term.args[0]) is int else term.args[::-1]
+        factor, core, offset = _affine(other)
+        return (factor, core, offset + constant) if term.op == "add" else (factor * constant, core, offset * constant)
+    return 1, term, 0
 
 
 def _comparison(op: str, weights: Sequence[int], terms: Sequence[Term], constant: Term) -> Term:
@@ -76,10 +87,15 @@ class Terms:
         return Expr("in", (term,), frozenset(zip(values)))
 
     def element(self, index: Term, entries: Sequence[Term]) -> Term:
+        """A row or a column of a matrix is looked up by the one index that varies."""
         self.guards += self.within(index, 1, len(entries))
-        low, high = self.bounds(index)
-        low, high = max(low, 1), max(min(high, len(entries)), 0)
-        return Expr("lookup", index, dict(enumerate(entries[low - 1 : high], low)))
+        step, key, offset = _affine(index)
+        low, high = self.bounds(key)
+        if not entries or high - low > _PADDING * len(entries):
+            step, key, offset, low, high = 1, index, 0, 1, len(entries)
+        # The guards rule out the keys beyond the array. Giving them entries spares each reader of the term that test.
+        places = {k: min(max(step * k + offset, 1), len(entries)) - 1 for k in range(low, high + 1)}
+        return Expr("lookup", key, {k: entries[place] for k, place in places.items()})
 
     def _size(self, term: Term) -> Term:
         return term if self.bounds(term)[0] >= 0 else Expr("abs", term)
