@@ -64,7 +64,7 @@ class EngineBackend:
             with contextlib.suppress(ImportError):  # a library of the caller's may clash with the engine's
                 return Local(self.name, module, self.budget)
         self.close()
-        threads = self.budget.workers if self.threaded and self.budget.workers > 1 else 0
+        threads = self.budget.workers + 1 if self.threaded and self.budget.workers > 1 else 0
         self._child = Child(self.name, module, self.budget, threads)
         return self._child
 

@@ -79,13 +79,16 @@ class CpModel(ClauseEncoder):
         self.codes: dict[int, Sequence[int]] = {}
         self.bounds: list[tuple[int, int]] = []
         self._lines: list[str] = []
-        self._constraints = 0
+        self.constraints = 0
         self._values: dict[int, Sum] = {}
         self._literals: dict[int, Sequence[int]] = {}
         self._tests: dict[tuple, int] = {}
         self._singles: dict[tuple, Sum] = {}
         self._totals: dict[tuple, Sum] = {}  # each bounded sum so far, by its terms, in its shortest form
         self.is_linear = True
+        self.plain_sums = self.conditional_sums = (
+            0  # constraints on several variables. A relaxation sees the first kind
+        )
         self.has_wide_variables = False
         self.true = self.variable([1, 1]) + 1
 
@@ -158,10 +161,10 @@ class CpModel(ClauseEncoder):
         """Add a constraint that holds when all of some literals do, and return its number."""
         guard = f"enforcement_literal:{references(when)} " if when else ""
         self._lines.append(f"constraints{{{guard}{body}}}")
-        self._constraints += 1
+        self.constraints += 1
         self.is_linear &= body.startswith(_LINEAR)
         self.tick(50)
-        return self._constraints - 1
+        return self.constraints - 1
 
     def span(self, expression: Sum) -> tuple[int, int]:
         """The least and the greatest value."""
@@ -218,6 +221,8 @@ class CpModel(ClauseEncoder):
         if not ends:
             self.clauses.append([-literal for literal in when])
         elif terms:
+            self.plain_sums += len(terms) > 1 and not when
+            self.conditional_sums += len(terms) > 1 and bool(when)
             self.post(f"linear{{vars:{list(terms)} coeffs:{list(terms.values())} domain:{ends}}}", when)
 
     def test(self, expression: Sum, domain: Sequence[int]) -> int:
@@ -265,7 +270,11 @@ class CpModel(ClauseEncoder):
 
     def element(self, index: Sum, choices: Sequence[Sum], low: int, high: int) -> Sum:
         result = self.integer(low, high)
-        if len(index.terms) == 2 and not any(choice.terms for choice in choices) and self._tabulate(index, choices, result):
+        if (
+            len(index.terms) == 2
+            and not any(choice.terms for choice in choices)
+            and self._tabulate(index, choices, result)
+        ):
             return result
         heads = f"{self.text('linear_index', self.affine(index))} {self.text('linear_target', result)}"
         self.post(f"element{{{heads} {self.text('exprs', *map(self.affine, choices))}}}")

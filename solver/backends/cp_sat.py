@@ -24,8 +24,11 @@ class _CpSatSession(EngineSession):
         objective, self._offset = combine([*paid, *((1, term) for term in self._terms)], model.offset)
         digits = model.digits(Sum(objective))
         self._offset += sum(place * digit.constant for place, digit in digits)
-        tuned = stages(self._cluster, len(objective), model.is_linear and len(digits) == 1, backend.budget.workers)
-        return (model.flush(), columns), [(place, digit.terms) for place, digit in digits], tuned, backend.seed
+        piece = model.flush(), columns
+        tuned = stages(
+            self._cluster, model, len(objective), model.is_linear and len(digits) == 1, backend.budget.workers
+        )
+        return piece, [(place, digit.terms) for place, digit in digits], tuned, backend.seed
 
     @property
     def is_reliable(self) -> bool:

@@ -7,11 +7,21 @@ import math
 from collections.abc import Sequence
 
 from solver.backends.base import is_tiny
+from solver.backends.cp_model import CpModel
 from solver.constraints import GLOBALS
 from solver.constraints.base import Tasks
 from solver.model.network import Formula, Kind, Network, Table
+from solver.runtime.budget import cores
 
 _LEAN = "linearization_level:0 cp_model_probing_level:0 symmetry_level:0"
+_QUICK = "max_presolve_iterations:1 cp_model_probing_level:0 symmetry_level:0"
+_PROBING = (
+    "max_presolve_iterations:1 presolve_probing_deterministic_time_limit:0.1 probing_deterministic_time_limit:0.1"
+)
+# Many short searches in neighbourhoods that keep the order of tasks improve a schedule fastest.
+_ONLY_SCHEDULES = "lns_initial_deterministic_limit:0.01 ignore_subsolvers:['graph*','rnd*','rins*','feas*','ls*']"
+_TRY_SECONDS = 1
+_LARGE = 30_000  # constraints: presolve takes as long as a short try
 _ALONE = {
     "core": "linearization_level:0 optimize_with_core:true",
     "max_lp": "linearization_level:2",
@@ -25,7 +35,7 @@ _FINE_COST = 2**30
 _FULL_PORTFOLIO = 8  # with this many workers, CP-SAT's own mix has every kind of search
 
 
-def stages(cluster: Network, objective_terms: int, is_linear: bool, workers: int) -> list[str]:
+def stages(cluster: Network, model: CpModel, objective_terms: int, is_linear: bool, workers: int) -> list[str]:
     """The parameters of each stage, as text."""
     if is_tiny(cluster):
         return [f"num_workers:1 {_LEAN}"]
@@ -35,14 +45,38 @@ def stages(cluster: Network, objective_terms: int, is_linear: bool, workers: int
         return _scheduling(resources, workers)
     if objective_terms and not resources and any(formula.node.op in _TOURS for formula in formulas):
         return _tours(formulas, workers)
-    logical = not resources and all(map(_is_logical, formulas))
-    if objective_terms and is_linear and not logical:
+    if not resources and all(map(_is_logical, formulas)):
+        return (
+            _weighted_clauses(cluster, workers) if objective_terms else [f"num_workers:{workers} linearization_level:0"]
+        )
+    if objective_terms and is_linear and model.conditional_sums <= 2 * model.plain_sums:
         return _linear(workers)
-    if not logical:
+    is_schedule = 3 * len({start for tasks in resources for start in tasks.starts}) >= len(cluster.variables)
+    explores = objective_terms and model.constraints < _LARGE
+    return _mixed(workers, bool(explores), _ONLY_SCHEDULES if is_schedule else "")
+
+
+def threads(workers: int) -> int:
+    """A run that has two cores, and no more to keep off, shares them among three searches."""
+    return 3 if workers == cores() == 2 else workers
+
+
+def _mixed(workers: int, explores: bool, neighbourhoods: str) -> list[str]:
+    """Logic, lookups and globals. Learning wins most often, and presolve's probing can take longer than the search.
+
+    Where the full relaxation or cores win, they mostly do so at once, so each gets a short try.
+    """
+    if workers >= _FULL_PORTFOLIO:
         return [f"num_workers:{workers}"]
-    if not objective_terms:
-        return [f"num_workers:{workers} linearization_level:0"]
-    return _weighted_clauses(cluster, workers)
+    brief = f"max_time_in_seconds:{_TRY_SECONDS}"
+    if workers == 1:
+        learning = f"num_workers:1 {_QUICK} linearization_level:0"
+        tries = [f"{learning} {brief}", *(f"num_workers:1 {_PROBING} {alone} {brief}" for alone in _ALONE.values())]
+        return [*tries * explores, f"{learning} max_time_in_seconds:{_PROOF_SECONDS}", "num_workers:1"]
+    tries = [f"{_QUICK} {_mix(['no_lp', 'max_lp'], workers)}", f"{_PROBING} {_mix(['max_lp', 'core'], workers)}"]
+    searches = ["no_lp"] if neighbourhoods else ["no_lp", "default_lp", "core", "max_lp"][: max(workers - 1, 2)]
+    lasting = [f"{_QUICK} {neighbourhoods} {stage}" for stage in _together(searches, threads(workers))]
+    return [f"{stage} {brief}" for stage in tries * explores] + lasting
 
 
 def _is_logical(formula: Formula) -> bool:
@@ -105,12 +139,12 @@ def _weighted_clauses(cluster: Network, workers: int) -> list[str]:
 
 def _together(searches: list[str], workers: int) -> list[str]:
     """A worker for each complete search, and the others for neighbourhood search."""
-
-    def mix(chosen: list[str]) -> str:
-        return f"num_workers:{workers} num_full_subsolvers:{len(chosen)} subsolvers:{chosen}"
-
     if workers >= _FULL_PORTFOLIO:
         return [f"num_workers:{workers}"]
     if workers > len(searches):
-        return [mix(searches)]
-    return [f"{mix(searches)} max_time_in_seconds:{_PROOF_SECONDS}", mix(searches[:-1])]
+        return [_mix(searches, workers)]
+    return [f"{_mix(searches, workers)} max_time_in_seconds:{_PROOF_SECONDS}", _mix(searches[:-1], workers)]
+
+
+def _mix(searches: list[str], workers: int) -> str:
+    return f"num_workers:{workers} num_full_subsolvers:{len(searches)} subsolvers:{searches}"

@@ -16,13 +16,13 @@ _WORTH_SHARING = 2048  # cells of a belief, above which several variables share 
 
 class BackwardPass:
     """`program` leaves in `marginals[v]` the unnormalised marginal of each queried variable, and makes the
-    top-level messages in `also`."""
+    top-level messages in `also`. No queried variable may be one that `forward` maximises over."""
 
     def __init__(
-        self, shape: Shape, steps: Sequence[Step], query: Collection[int], also: Collection[Slot] = ()
+        self, shape: Shape, forward: ForwardPass, steps: Sequence[Step], query: Collection[int], also: Collection[Slot]
     ) -> None:
         self._shape = shape
-        self._forward = ForwardPass(shape.sizes, ())
+        self._forward = forward
         self._open = set(query)
         self._outside: dict[Producer, Slot] = {}
         self._cheapest: dict[int, tuple[int, Producer]] = {}

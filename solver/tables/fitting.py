@@ -70,7 +70,7 @@ class TableProgram:
         elif self.wanted is Wanted.MARGINALS and self.query:
             from solver.tables.backward import BackwardPass
 
-            backward = BackwardPass(shape, steps, self.query, shown)
+            backward = BackwardPass(shape, forward, steps, self.query, shown)
             program, self.marginals = backward.program, backward.marginals
             outputs = [*self.marginals.values(), *shown]
         else:

@@ -151,7 +151,7 @@ class Optimize(Listing):
         self._report(result, itertools.takewhile(_beats_limits, self._witnesses(query, answer)), self._status)
 
     def _reaches_assumed_bound(self, best: Solution) -> bool:
-        """A variable without bounds was given wide ones. If it and the optimum are both vast, those made the optimum."""
+        """A variable without bounds was given wide ones. If it and the optimum are both vast, they are the cause."""
         domains: list[Any] = [(self.model.variables[v].values, best.assignment[v]) for v in self.model.unbounded]
         return any(min(-best.cost, abs(values[at])) > max(-values[0], values[-1]) // 1024 for values, at in domains)
 

@@ -16,7 +16,7 @@ def projected(model: Model, lists_outputs: bool) -> Model:
     What the outputs determine joins them, since tables are much narrower where nothing has to be projected away.
     """
     outputs = model.outputs or {}
-    told = _determined(model, {model.index[name] for name in outputs if name in model.index})
+    told = _determined(model, {*model.query, *(model.index[name] for name in outputs if name in model.index)})
     model = with_definitions(
         model, [n for n, (term, _) in outputs.items() if lists_outputs or variables_of(term) - told]
     )
