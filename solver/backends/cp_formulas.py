@@ -204,6 +204,8 @@ class Formulas:
                 return self._choose(
                     self.literal(args[0]), self.value(args[1]), self.value(args[2]), node.low, node.high
                 )
+            case "element" if node.high - node.low < WIDE and Node not in map(type, args[1]):
+                return model.lookup(self.value(args[0]), args[1])
             case "element":
                 return self._element(self.value(args[0]), list(map(self.value, args[1])), node.low, node.high)
         return indicator(self._reify(node))

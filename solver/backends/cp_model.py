@@ -1,6 +1,7 @@
 """A CP-SAT model as the text of its proto. All arithmetic is on Python ints, and is range-checked before it is sent."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from solver.backends.clauses import ClauseEncoder
@@ -127,7 +128,7 @@ class CpModel(ClauseEncoder):
             elif max(values) - min(values) >= WIDE:
                 code = combine((value, indicator(self.test(code, [p, p]))) for p, value in enumerate(values))
             elif variable not in self.codes:
-                code = self.element(code, [Sum({}, value) for value in values], min(values), max(values))
+                code = self.lookup(code, values)
             self._values[variable] = code
         return self._values[variable]
 
@@ -270,26 +271,25 @@ class CpModel(ClauseEncoder):
 
     def element(self, index: Sum, choices: Sequence[Sum], low: int, high: int) -> Sum:
         result = self.integer(low, high)
-        if (
-            len(index.terms) == 2
-            and not any(choice.terms for choice in choices)
-            and self._tabulate(index, choices, result)
-        ):
-            return result
-        heads = f"{self.text('linear_index', self.affine(index))} {self.text('linear_target', result)}"
-        self.post(f"element{{{heads} {self.text('exprs', *map(self.affine, choices))}}}")
+        self._post_element(index, self.text("exprs", *map(self.affine, choices)), result)
         return result
 
-    def _tabulate(self, index: Sum, choices: Sequence[Sum], result: Sum) -> bool:
-        """A matrix of constants as a table. Through one flat index, only bounds would reach its row and column."""
+    def _post_element(self, index: Sum, choices: str, result: Sum) -> None:
+        heads = f"{self.text('linear_index', self.affine(index))} {self.text('linear_target', result)}"
+        self.post(f"element{{{heads} {choices}}}")
+
+    def lookup(self, index: Sum, entries: Sequence[int]) -> Sum:
+        """A matrix becomes a table. Through one flat index, only bounds would reach its row and column."""
+        result = self.checked(self.integer(min(entries), max(entries)))
+        axes = [range(self.bounds[v][0], self.bounds[v][1] + 1) for v in index.terms]
+        if len(axes) != 2 or len(axes[0]) * len(axes[1]) > min(2 * len(entries), _MOST_TABULATED):
+            self._post_element(index, " ".join([f"exprs{{offset:{entry:d}}}" for entry in entries]), result)
+            return result
         (x, a), (y, b) = index.terms.items()
-        rows, columns = (range(self.bounds[v][0], self.bounds[v][1] + 1) for v in (x, y))
-        if len(rows) * len(columns) > min(2 * len(choices), _MOST_TABULATED):
-            return False
-        cells = ((i, j, a * i + b * j + index.constant) for i in rows for j in columns)
-        values = [v for i, j, at in cells if 0 <= at < len(choices) for v in (i, j, choices[at].constant)]
+        cells = ((i, j, a * i + b * j + index.constant) for i, j in product(*axes))
+        values = [v for i, j, at in cells if 0 <= at < len(entries) for v in (i, j, int(entries[at]))]
         self.post(f"table{{{self.text('exprs', Sum({x: 1}), Sum({y: 1}), result)} values:{values}}}")
-        return True
+        return result
 
     def flush(self) -> str:
         """The text of all that was added since the last flush."""

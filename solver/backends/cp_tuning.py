@@ -21,6 +21,7 @@ _PROBING = (
 # Many short searches in neighbourhoods that keep the order of tasks improve a schedule fastest.
 _ONLY_SCHEDULES = "lns_initial_deterministic_limit:0.01 ignore_subsolvers:['graph*','rnd*','rins*','feas*','ls*']"
 _TRY_SECONDS = 1
+_CONDITIONAL_SHARE = 0.75  # with more conditional sums than this to each plain one, the relaxation is weak
 _LARGE = 30_000  # constraints: presolve takes as long as a short try
 _ALONE = {
     "core": "linearization_level:0 optimize_with_core:true",
@@ -49,7 +50,7 @@ def stages(cluster: Network, model: CpModel, objective_terms: int, is_linear: bo
         return (
             _weighted_clauses(cluster, workers) if objective_terms else [f"num_workers:{workers} linearization_level:0"]
         )
-    if objective_terms and is_linear and model.conditional_sums <= 2 * model.plain_sums:
+    if objective_terms and is_linear and model.conditional_sums <= _CONDITIONAL_SHARE * model.plain_sums:
         return _linear(workers)
     is_schedule = 3 * len({start for tasks in resources for start in tasks.starts}) >= len(cluster.variables)
     explores = objective_terms and model.constraints < _LARGE

@@ -222,6 +222,12 @@ class Lowering:
         if not entries:
             return UNDEFINED
         build = self.build
+        if index[1:3] == (1, 0) and {*map(type, entries), *map(type, entries.values())} == {int}:  # data can be long
+            numbers: dict[Any, Any] = entries
+            first, last = min(numbers), max(numbers)
+            if last - first + 1 == len(numbers):
+                inside = build.all((index.defined, build.le(first, index.numerator), build.le(index.numerator, last)))
+                return Quantity(build.lookup(index.numerator, numbers), defined=inside)
         key, keys = self._keyed(index, entries)
         options = [self.quantity(entry) for entry in entries.values()]
 

@@ -335,7 +335,8 @@ class Builder:
 
     def lookup(self, key: Operand, entries: Mapping[int, Operand], default: Operand | None = None) -> Operand:
         """The entry for a key. Without a default, a missing key gives any entry."""
-        keys = [k for k in entries if low(key) <= k <= high(key)]
+        least, most = low(key), high(key)
+        keys = [k for k in entries if least <= k <= most]
         if not keys:
             return default or 0
         first, last = min(keys), max(keys)

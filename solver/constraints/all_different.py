@@ -39,5 +39,8 @@ class AllDifferent(GlobalConstraint):
     def items(self, args: tuple[Any, ...]) -> Sequence[Any]:
         return args
 
+    def tied(self, args: tuple[Any, ...]) -> Sequence[Any]:
+        return args
+
     def with_items(self, change: Callable[[Operand], Operand], args: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(map(change, args))

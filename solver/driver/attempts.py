@@ -87,6 +87,11 @@ class Attempts:
         return sum(forbids) > choose.DETERMINISTIC_SHARE * len(forbids)
 
     @property
+    def is_split(self) -> bool:
+        network = self.table_method.scaled.network
+        return len(network.values) > (1 + choose.AUXILIARY_SHARE) * len(network.images)
+
+    @property
     def is_colouring(self) -> bool:
         from solver.methods.partitions import is_colouring
 

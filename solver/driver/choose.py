@@ -31,7 +31,10 @@ CHEAP_SECONDS = 0.15  # at once and alone: starting a search backend takes as lo
 CHAIN_SECONDS = 0.4  # a chain of states that is this cheap starts alone: a search is seldom done sooner
 QUICK_SECONDS = 1.5  # first in a race; and alone where search could only sum by listing solutions
 LISTING_SECONDS = 20.0  # alone for a list of solutions, which search gives slowly
+WRITTEN_LISTING_SECONDS = 5.0  # the same for sums and globals, which mostly leave few solutions
 SLOW_SECONDS = 10.0  # only after search has had all the cores for a while
+FAR_SECONDS = 1e5  # never, if they are full of auxiliaries, which spoil their bounds and local search too
+AUXILIARY_SHARE = 0.25
 HOPELESS_SECONDS = 1e8  # never; a better order gains a factor of thousands at most
 FEW_SOLUTIONS = 3  # up to this many are no list
 
@@ -108,6 +111,10 @@ class Costs(Protocol):
         """Whether many of its tables forbid something."""
 
     @property
+    def is_split(self) -> bool:
+        """Whether tables needed many auxiliary variables."""
+
+    @property
     def is_colouring(self) -> bool: ...
 
     @property
@@ -137,10 +144,14 @@ def choose(features: Features, costs: Costs, backend: str, available: Set[str], 
     tables, seconds = narrow and not many and TABLES in available, None
     if tables and not features.vectors:
         seconds = costs.tables
-        alone = LISTING_SECONDS if lists else CHEAP_SECONDS if minimizes or "ganak" in available else QUICK_SECONDS
+        listing = WRITTEN_LISTING_SECONDS if _is_written(features) else LISTING_SECONDS
+        alone = listing if lists else CHEAP_SECONDS if minimizes or "ganak" in available else QUICK_SECONDS
         if seconds is not None and seconds < alone:
             return [Attempt(TABLES, "Tables are cheap here.")]
         tables = narrow = seconds is not None
+        one_best = minimizes and not lists and _is_written(features) and "cp-sat" in available
+        if seconds and one_best and costs.is_split:  # only CP-SAT sees its sums and globals whole
+            tables, narrow = seconds < FAR_SECONDS, False
 
     chain = _chain_seconds(features, costs, available)
     attempts = _searches(features, costs, narrow, chain < QUICK_SECONDS, available, lanes)
@@ -175,8 +186,13 @@ def choose(features: Features, costs: Costs, backend: str, available: Set[str], 
 def _chain_seconds(features: Features, costs: Costs, available: Set[str]) -> float:
     """A chain gains on tables only through long sums and global constraints, which only expressions have."""
     one_best = features.goal is Goal.MINIMIZE and features.limit == 1 and features.inference is not Inference.OPTIMA
-    suits = one_best and STATES in available and not (features.tabular or features.clausal or features.vectors)
+    suits = one_best and STATES in available and _is_written(features)
     return (suits and costs.states) or math.inf
+
+
+def _is_written(features: Features) -> bool:
+    """Whether it is made of expressions, and not of tables, clauses or gates."""
+    return not (features.tabular or features.clausal or features.vectors)
 
 
 def head_start(features: Features) -> float:
@@ -207,26 +223,34 @@ def _searches(
     elif not narrow:
         names = ["cp-sat"]
     elif features.goal is not Goal.MINIMIZE:
-        names = ["ganak" if "ganak" in available else "sat"]
+        lists_few = (
+            features.inference is Inference.COUNT and _is_written(features) and (costs.tables or 0) > SLOW_SECONDS
+        )
+        names = ["ganak"] * ("ganak" in available) + ["cp-sat"] * lists_few or ["sat"]
     elif features.clausal or (features.tabular and (any_one or few_costs)):
         names = ["sat", *wide, "cp-sat"]
     else:
         names = [*wide, "cp-sat", "sat"] if features.tabular else ["cp-sat", *wide, "sat"]
-    splits = [(name, Split.NONE if features.goal is Goal.MINIMIZE or name == "ganak" else Split.ALL) for name in names]
+    splits = [
+        (name, Split.ALL if features.goal is not Goal.MINIMIZE and (name == "sat" or not narrow) else Split.NONE)
+        for name in names
+    ]
     splits = [(name, split) for name, split in splits if name in available]
     if (
         splits[:1] == [("cp-sat", Split.NONE)]
+        and features.goal is Goal.MINIMIZE
         and not (lists or hurried or features.tabular or features.vectors or is_tangled(features))
         and costs.has_subproblems
     ):
         splits.insert(0, ("cp-sat", Split.WORTHWHILE))  # the whole stays in the race: only it has solutions early
+    turn = TURN if features.goal is Goal.MINIMIZE else ENUMERATION_SECONDS
     return [
         Attempt(
             name,
             f"Tables were not cheap, and {name} ended first.",
             split,
             delay=ENCODING_SECONDS * features.constraints if place else 0,
-            turn=TURN if place else math.inf if lanes > 1 else 2 * TURN,
+            turn=turn if place else math.inf if lanes > 1 else 2 * TURN,
             seconds=_patience(features, name),
         )
         for place, (name, split) in enumerate(splits)

@@ -42,7 +42,7 @@ class Bounds:
 
     def _of(self, op: str, args: Sequence[Any]) -> Interval:
         if op == "lookup":
-            op, args = "if", (None, *(args[1].values() or [0]))
+            op, args = "if", (None, *(set(args[1].values()) or [0]))
         if op not in ("add", "neg", "abs", "mul", "min", "max", "if", "floordiv", "mod", "pow"):
             return 0, 1
         lows, highs = zip(*map(self, args[op == "if" :]))

@@ -4,6 +4,7 @@ A signature has a letter for each argument: `v` a variable or a constant, `c` a 
 array, and `r` the result of a function.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -94,8 +95,12 @@ class Terms:
         if not entries or high - low > _PADDING * len(entries):
             step, key, offset, low, high = 1, index, 0, 1, len(entries)
         # The guards rule out the keys beyond the array. Giving them entries spares each reader of the term that test.
-        places = {k: min(max(step * k + offset, 1), len(entries)) - 1 for k in range(low, high + 1)}
-        return Expr("lookup", key, {k: entries[place] for k, place in places.items()})
+        places, count = enumerate(itertools.count(step * low + offset - 1, step), low), len(entries)
+        found = {
+            k: entries[at] if 0 <= at < count else entries[0]
+            for k, at in itertools.islice(places, max(high - low + 1, 0))
+        }
+        return Expr("lookup", key, found)
 
     def _size(self, term: Term) -> Term:
         return term if self.bounds(term)[0] >= 0 else Expr("abs", term)
