@@ -11,7 +11,7 @@ from solver.circuits.hunt import Hunt
 from solver.circuits.problem import Problem
 from solver.circuits.rig import Rig
 from solver.circuits.stuck import Fault
-from solver.driver import choose
+from solver.driver import thresholds
 from solver.errors import Stopped, UnsuitableError
 from solver.model.circuit import SITES, Circuit
 from solver.runtime.budget import Budget
@@ -24,7 +24,7 @@ def advice(written: Circuit, problem: Problem, faults: float, budget: Budget) ->
     if faults < 2 or written.priors:  # priors name sites, and rule some in or out
         return None
     with contextlib.suppress(Stopped, UnsuitableError):
-        brief = budget.share(seconds=choose.advice_seconds(time.monotonic() - budget.started))
+        brief = budget.share(seconds=thresholds.advice_seconds(time.monotonic() - budget.started))
         return _other_site(written, problem, brief) or _weak_model(problem, int(min(faults - 1, _MOST_FAULTS)), brief)
     budget.check()
     return None

@@ -9,7 +9,7 @@ from solver.circuits.likelihood import log_likelihood
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.simulated import Independent
 from solver.circuits.stand_ins import StandIns
-from solver.driver import choose
+from solver.driver import thresholds
 from solver.driver.driver import Driver
 from solver.errors import Stopped, UnsuitableError
 
@@ -18,7 +18,7 @@ class CensusTaker:
     def __init__(self, driver: Driver, problem: Problem) -> None:
         self._driver, self._problem = driver, problem
         self._exact, self._by_priors = Census(problem), Census(problem, is_exact=False)
-        self._seconds = choose.WEIGHING_SECONDS  # left for diagnoses that must be weighed one by one
+        self._seconds = thresholds.WEIGHING_SECONDS  # left for diagnoses that must be weighed one by one
         self._is_determined = problem.is_determined and 1 not in problem.priors.values()
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from solver.circuits.encoding import Encoding, log_priors
 from solver.circuits.problem import Problem
-from solver.driver.choose import FEW_VECTORS, HOPELESS_WIDTH
+from solver.driver.thresholds import FEW_VECTORS, HOPELESS_WIDTH
 from solver.model.network import Kind, Table
 from solver.model.problem import Factor, Model, Variable
 from solver.planning.graph import Graph, primal_graph

@@ -7,7 +7,8 @@ from typing import Protocol
 
 from solver.circuits.hunt import Found
 from solver.circuits.problem import Explanation, Problem
-from solver.driver.choose import LONG_LOG, SIMULATION, head_start
+from solver.driver.choose import SIMULATION
+from solver.driver.thresholds import LONG_LOG, head_start
 from solver.errors import Stopped, UnsuitableError
 from solver.queries.answer import Answer, Plan
 from solver.queries.progress import Progress

@@ -23,7 +23,7 @@ from solver.circuits.queries import CircuitQuery, cheapest
 from solver.circuits.simulated import Independent
 from solver.circuits.simulation import can_try
 from solver.circuits.stand_ins import StandIns
-from solver.driver import choose
+from solver.driver import thresholds
 from solver.driver.driver import Driver
 from solver.errors import Stopped, UnsuitableError
 from solver.queries.progress import Progress
@@ -142,7 +142,7 @@ class Smallest:
         driver, problem, parts = self._driver, self._problem, self._known_parts(first)
         elapsed = time.monotonic() - driver.budget.started
         interacting = max(part.size for part in parts) if parts else len(first.gates)
-        seconds = choose.census_seconds(elapsed, interacting, problem.width, len(problem.gates))
+        seconds = thresholds.census_seconds(elapsed, interacting, problem.width, len(problem.gates))
         brief = driver.budget.share(seconds=min(seconds, 0.8 * driver.budget.seconds_left))
         hurried = driver.subsidiary(brief, driver.settings.backend)
         taker = CensusTaker(hurried, problem)

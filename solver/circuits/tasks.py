@@ -21,7 +21,7 @@ from solver.circuits.problem import Explanation, Problem
 from solver.circuits.simulation import Trial, blame_the_observed, can_try
 from solver.circuits.smallest import Smallest, is_explicable
 from solver.circuits.verify import Claim, Verifier
-from solver.driver import choose
+from solver.driver import thresholds
 from solver.driver.driver import Driver
 from solver.errors import InputError, Stopped, UnsuitableError
 from solver.model.circuit import Circuit
@@ -115,7 +115,7 @@ class _CircuitTask(Task):
         def clash(driver: Driver, numbers: list[int]) -> bool:
             return bool(numbers) and not is_explicable(driver, problem.keeping(numbers))
 
-        hurried = problem.width > choose.LONG_LOG
+        hurried = problem.width > thresholds.LONG_LOG
         numbers, result.conflict_minimal = minimal_subset(self.driver, range(problem.width), clash, hurried)
         result.conflict = [f"observations[{number}]" for number in numbers]
 
@@ -219,9 +219,9 @@ class _Diagnose(_CircuitTask):
     def _one(self) -> Explanation | None:
         """Under the wrong options a long log takes many faults, or none will do, and a proof of either takes long."""
         budget, smallest = self.driver.budget, self._smallest
-        if self.problem.width > choose.LONG_LOG or self.problem.captures:
+        if self.problem.width > thresholds.LONG_LOG or self.problem.captures:
             try:
-                return smallest.one(choose.advice_seconds(time.monotonic() - budget.started))
+                return smallest.one(thresholds.advice_seconds(time.monotonic() - budget.started))
             except Stopped:
                 budget.check()
             if self._advise(smallest.progress.bound or 0) and budget.seconds_left == math.inf:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from solver.backends.protocol import Goal
 from solver.backends.registry import is_installed
-from solver.driver import choose
+from solver.driver import thresholds
 from solver.driver.race import Postponed
 from solver.errors import Stopped, UnsuitableError
 from solver.methods.cost_bounds import CostBounds
@@ -35,9 +35,9 @@ class Anytime:
             budget.check()
             if isinstance(method, SumBounds) and self._may_search and progress.bound is not None:
                 self._may_search = False
-                _explain(method, budget.share(1, min(choose.TURN, seconds / 4, budget.seconds_left / 4)))
+                _explain(method, budget.share(1, min(thresholds.TURN, seconds / 4, budget.seconds_left / 4)))
             spent = time.monotonic() - started
-            if spent > min(seconds, choose.bounding_turn(method.leads) if raced else math.inf):
+            if spent > min(seconds, thresholds.bounding_turn(method.leads) if raced else math.inf):
                 if seconds == math.inf:
                     raise Postponed(0)
                 return None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from solver.backends.protocol import Goal
 from solver.compiling.pieces import MAX_CELLS
-from solver.driver import choose
+from solver.driver import choose, thresholds
 from solver.driver.choose import ELIMINATION, PARTITIONS, STATES, TABLES, Z3, Attempt
 from solver.driver.race import Contender, Postponed, race
 from solver.errors import CheckError, RefutedError, Stopped, UnsuitableError
@@ -50,15 +50,15 @@ class Attempts:
     @cached_property
     def table_method(self) -> TableMethod:
         raced = self._settings.backend == "auto" and self._query.goal is not None
-        max_cells = choose.RACED_CELLS if raced and self._query.goal is Goal.MINIMIZE else MAX_CELLS
-        share = choose.table_memory_share(self._budget.memory) if raced else 1.0
+        max_cells = thresholds.RACED_CELLS if raced and self._query.goal is Goal.MINIMIZE else MAX_CELLS
+        share = thresholds.table_memory_share(self._budget.memory) if raced else 1.0
         return TableMethod(self._query, self._settings, self._budget, max_cells, share)
 
     @cached_property
     def tables(self) -> float | None:
         started = time.perf_counter()
         try:
-            if self._settings.backend != "auto" or self._query.features.size <= choose.SMALL_MODEL:
+            if self._settings.backend != "auto" or self._query.features.size <= thresholds.SMALL_MODEL:
                 return self.table_method.estimate(self._budget)
             # Alone in a race, so that search goes on if the narrow view outgrows the memory.
             return race([Contender(lambda budget: self.table_method.estimate(budget))], self._budget, 1)
@@ -84,12 +84,12 @@ class Attempts:
     def is_deterministic(self) -> bool:
         functions = self.table_method.scaled.simplified.functions
         forbids = [f.kind is Kind.HARD or (isinstance(f, Table) and f.values.max() == math.inf) for f in functions]
-        return sum(forbids) > choose.DETERMINISTIC_SHARE * len(forbids)
+        return sum(forbids) > thresholds.DETERMINISTIC_SHARE * len(forbids)
 
     @property
     def is_split(self) -> bool:
         network = self.table_method.scaled.network
-        return len(network.values) > (1 + choose.AUXILIARY_SHARE) * len(network.images)
+        return len(network.values) > (1 + thresholds.AUXILIARY_SHARE) * len(network.images)
 
     @property
     def is_colouring(self) -> bool:
@@ -150,7 +150,7 @@ class Attempts:
             return works[0](self._budget)
         now = time.monotonic()
         contenders = [Contender(work, attempt.turn, now + attempt.delay) for work, attempt in zip(works, attempts)]
-        return race(contenders, self._budget, choose.lanes(self._budget.workers, self._budget.free_bytes()))
+        return race(contenders, self._budget, thresholds.lanes(self._budget.workers, self._budget.free_bytes()))
 
     def _attempt(
         self, attempt: Attempt, raced: bool, progress: Progress, finish: Callable[[Answer], Answer], whole: Budget
@@ -158,12 +158,12 @@ class Attempts:
         started, method = time.perf_counter(), self.method(attempt)
         budget = whole.share(seconds=attempt.seconds) if whole.seconds_left == math.inf else whole
         if isinstance(method, TableMethod) and (raced or progress.anytime) and not self._postponed:
-            hopeless = method.estimate(budget) > choose.HOPELESS_SECONDS
+            hopeless = method.estimate(budget) > thresholds.HOPELESS_SECONDS
             seconds = method.estimate(budget) if hopeless else method.refine(budget)
             if progress.anytime and (outcome := self._bound(seconds, raced, budget, progress)):
                 return outcome
             self._postponed = True
-            if raced and (wait := choose.postponement(seconds)):
+            if raced and (wait := thresholds.postponement(seconds)):
                 raise Postponed(wait)
         try:
             plan = replace(method.plan(budget), why=attempt.why).with_limbs(self._query.limbs)
@@ -183,7 +183,7 @@ class Attempts:
 
     def _bound(self, table_seconds: float, raced: bool, budget: Budget, progress: Progress) -> Outcome | None:
         """Solutions and bounds, for a run that may be cut short. If they meet, that is the answer."""
-        seconds = choose.bounding_seconds(table_seconds, budget.seconds_left, self._settings.checkpoint is not None)
+        seconds = thresholds.bounding_seconds(table_seconds, budget.seconds_left, self._settings.checkpoint is not None)
         if not seconds:
             return None
         from solver.driver.anytime import Anytime
@@ -197,7 +197,7 @@ class Attempts:
 
     def _rescue(self, progress: Progress, budget: Budget) -> None:
         """Beside a search that nears its time limit without a solution or a bound, tables seek those."""
-        while budget.seconds_left > choose.rescue_seconds(budget.deadline - budget.started):
+        while budget.seconds_left > thresholds.rescue_seconds(budget.deadline - budget.started):
             budget.check()
             time.sleep(0.02)
         if progress.best is None or progress.bound is None:
@@ -216,7 +216,7 @@ class Attempts:
         return replace(answer, best=best, checked=checked)
 
     def _refuse_endless(self, method: TableMethod, plan: Plan, budget: Budget) -> None:
-        seconds, day = plan.seconds or 0, choose.LONGEST_SECONDS
+        seconds, day = plan.seconds or 0, thresholds.LONGEST_SECONDS
         patient = budget.seconds_left < math.inf or self._settings.checkpoint is not None
         if seconds > day and not (patient and plan.content):
             duration = (

@@ -8,7 +8,7 @@ from functools import cache
 
 from solver.backends.protocol import Goal
 from solver.backends.registry import NAMES, backend_class, is_installed
-from solver.driver import choose
+from solver.driver import choose, thresholds
 from solver.driver.attempts import Attempts, Outcome
 from solver.driver.choose import PARTITIONS, SIMULATION, STATES, TABLES, Z3, Attempt
 from solver.driver.second_opinion import SecondOpinion
@@ -120,7 +120,7 @@ class Driver:
             return replace(attempts.method(chosen[-1]).plan(self.budget), why=chosen[-1].why)
         if (
             any(a.method == TABLES for a in chosen)
-            and attempts.table_method.refine(self.budget) < choose.LONGEST_SECONDS
+            and attempts.table_method.refine(self.budget) < thresholds.LONGEST_SECONDS
         ):
             why = "Tables have this cost; search runs beside them, and may end sooner."
             return replace(attempts.table_method.plan(self.budget), why=why)
@@ -186,7 +186,7 @@ class Driver:
         goals = backend_class(backend).goals if backend in NAMES else set(Goal) if backend == Z3 else {query.goal}
         if query.goal not in goals:
             raise InputError(f"the backend {backend} cannot do the task '{self.task}'", hint="Use auto or cutset.")
-        lanes = choose.lanes(budget.workers, budget.free_bytes()) if query.goal else 1
+        lanes = thresholds.lanes(budget.workers, budget.free_bytes()) if query.goal else 1
         chosen = choose.choose(query.features, attempts, backend, _installed() - self._refuted.keys(), lanes)
         if not chosen and self._refuted:
             last = list(self._refuted.values())[-1]
@@ -207,7 +207,7 @@ class Driver:
     def _allowance(self) -> float:
         """The seconds that are left for quick second opinions."""
         elapsed = time.monotonic() - self.budget.started
-        return max(choose.LEAST_CHECK_SECONDS, choose.CHECK_SHARE * elapsed) - self._opinion_seconds
+        return max(thresholds.LEAST_CHECK_SECONDS, thresholds.CHECK_SHARE * elapsed) - self._opinion_seconds
 
     def _confirm(self, second: SecondOpinion, outcome: Outcome, progress: Progress) -> bool:
         if self.settings.check == "witness":

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from solver.driver import choose
+from solver.driver import choose, thresholds
 from solver.driver.attempts import Attempts, Outcome
 from solver.driver.choose import ELIMINATION, PARTITIONS, TABLES, Z3, Attempt
 from solver.errors import CheckError, RefutedError, Stopped, UnsuitableError
@@ -48,7 +48,7 @@ class SecondOpinion:
     def prepare(self, seconds: float) -> None:
         """Have z3 read the model while search runs, if a check of these seconds would ask it."""
         asked = any(each.method == Z3 for each in choose.quick_opinions(self._query.features, "", 0, seconds))
-        if asked and self._budget.free_bytes() > choose.EARLY_START_ROOM:
+        if asked and self._budget.free_bytes() > thresholds.EARLY_START_ROOM:
             self._smt().start(self._budget)
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class SecondOpinion:
                 if attempt.method not in self._available:
                     continue
                 if attempt.method == Z3:
-                    self._smt().start(budget).ended.wait(min(choose.START_SECONDS, budget.seconds_left))
+                    self._smt().start(budget).ended.wait(min(thresholds.START_SECONDS, budget.seconds_left))
                 share = budget.share(seconds=attempt.seconds - spent)
                 started, alone = time.monotonic(), [attempt._replace(seconds=math.inf)]
                 if not share.reason and (name := self._ask(first, share, partial(_fixed, alone), progress)):
@@ -84,9 +84,9 @@ class SecondOpinion:
             return ""
         if self._level != "full" and budget.seconds_left == math.inf:
             budget = budget.share(
-                seconds=choose.DOUBT_SECONDS + choose.DOUBT_SHARE * (time.monotonic() - budget.started)
+                seconds=thresholds.DOUBT_SECONDS + thresholds.DOUBT_SHARE * (time.monotonic() - budget.started)
             )
-        lanes = choose.lanes(budget.workers, budget.free_bytes())
+        lanes = thresholds.lanes(budget.workers, budget.free_bytes())
         name = self._ask(
             first,
             budget,

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from solver.driver.choose import QUICK_SECONDS
 from solver.driver.driver import Driver
+from solver.driver.thresholds import QUICK_SECONDS
 from solver.queries.model_query import ModelQuery
 
 _GROUP_SECONDS, _FACTOR_SECONDS = 0.02, 30e-6  # to plan one more

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import solver
-from solver.driver import choose
+from solver.driver import choose, thresholds
 from solver.model.problem import Factor, Model, Variable
 
 
@@ -29,7 +29,7 @@ def curie_weiss(count):
 @pytest.fixture
 def briefly(monkeypatch):
     """With no time limit, a hopeless job is refused after this long."""
-    monkeypatch.setattr(choose, "FEW_SECONDS", 1.5)
+    monkeypatch.setattr(thresholds, "FEW_SECONDS", 1.5)
 
 
 def log10_sum(terms):

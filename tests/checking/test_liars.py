@@ -13,7 +13,7 @@ from solver.backends.protocol import Optimum
 from solver.backends.registry import backend_class
 from solver.checking.witness import Witness
 from solver.cli import command
-from solver.driver import choose
+from solver.driver import thresholds
 from solver.errors import UnsuitableError
 from solver.methods import search, smt
 from solver.tables import plain
@@ -70,7 +70,7 @@ def test_a_false_objective(monkeypatch):
 def test_a_false_optimum(check, lie, monkeypatch, tmp_path):
     install_liar(monkeypatch, lie)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(choose, "LEAST_CHECK_SECONDS", 60 if check == "sample" else -1)
+    monkeypatch.setattr(thresholds, "LEAST_CHECK_SECONDS", 60 if check == "sample" else -1)
     message = refusal(PAPER, "--backend", "cp-sat", "--space", "0", "--check", check)
     assert "by cp-sat" in message and "This spec reproduces it" in message
     (spec,) = tmp_path.glob("*.yaml")
@@ -90,7 +90,7 @@ def all_at_zero(session, fixed):
 def test_auto_drops_a_liar_and_gives_the_right_answer(lie, monkeypatch, tmp_path):
     install_liar(monkeypatch, lie)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(choose, "LEAST_CHECK_SECONDS", 30)
+    monkeypatch.setattr(thresholds, "LEAST_CHECK_SECONDS", 30)
     result = solver.solve(SHOP)
     assert (result.status, result.objective) == ("optimal", 16)
     assert "without cp-sat" in result.notes[0] and "cp-sat" not in result.plan["backends"]
@@ -107,7 +107,7 @@ def test_a_solution_that_is_known_already_refutes_a_claim_unchallenged(monkeypat
 def test_a_false_conflict_is_not_reported(monkeypatch):
     """The whole has no solution, and the liar says the same of every part."""
     install_liar(monkeypatch, lambda session, fixed: None)
-    monkeypatch.setattr(choose, "LEAST_CHECK_SECONDS", 30)
+    monkeypatch.setattr(thresholds, "LEAST_CHECK_SECONDS", 30)
     constraints = {"machine": "no_overlap(s, [9] * 6)", "late": "s[0] >= 900", "early": "s[0] + s[1] <= 800"}
     result = solver.solve({"variables": {"s[i in range(6)]": "0..1000"}, "constraints": constraints})
     assert (sorted(result.conflict), result.conflict_minimal) == (["early", "late"], True)
@@ -116,7 +116,7 @@ def test_a_false_conflict_is_not_reported(monkeypatch):
 def test_a_count_that_misses_solutions(monkeypatch):
     honest = base.EngineSession.total
     monkeypatch.setattr(base.EngineSession, "total", lambda *given, **named: honest(*given, **named) - 1)
-    monkeypatch.setattr(choose, "LEAST_CHECK_SECONDS", 30)
+    monkeypatch.setattr(thresholds, "LEAST_CHECK_SECONDS", 30)
     product = str(Path(__file__).parent / "faults" / "large-product.yaml")
     assert solver.solve(product, task="count").count == "24"
     assert "by cp-sat" in refusal(product, "--task", "count", "--backend", "cp-sat")
@@ -126,7 +126,7 @@ def test_a_count_that_misses_solutions(monkeypatch):
 def test_a_list_that_ends_too_soon(monkeypatch):
     honest = base.EngineSession.ranked
     monkeypatch.setattr(base.EngineSession, "ranked", lambda *given: itertools.islice(honest(*given), 3))
-    monkeypatch.setattr(choose, "LEAST_CHECK_SECONDS", 30)
+    monkeypatch.setattr(thresholds, "LEAST_CHECK_SECONDS", 30)
     with pytest.raises(solver.CheckError, match="length and last cost"):
         solver.solve(SPECS / "queens.yaml", data={"n": 6}, all=True, backend="sat")
 

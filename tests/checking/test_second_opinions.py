@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import solver
-from solver.driver import choose
+from solver.driver import thresholds
 from tests.checking.planted import verdict
 from tests.compiling.reference import RandomModel, model_solutions
 from tests.tasks.test_beliefs_against_enumeration import random_evidence, random_network
@@ -85,7 +85,7 @@ def test_cp_sat_is_exact_with_full_precision_floats(seed):
 
 @pytest.mark.parametrize("spec", ["renovation.yaml", "job-shop.yaml"])
 def test_a_small_schedule_is_confirmed_by_default(spec, monkeypatch):
-    monkeypatch.setattr(choose, "LEAST_CHECK_SECONDS", 30)  # whatever else the machine is doing
+    monkeypatch.setattr(thresholds, "LEAST_CHECK_SECONDS", 30)  # whatever else the machine is doing
     check = solver.solve(SPECS / spec, space=8).check
     assert check["confirmed"] and check["engines"] == ["cp-sat", "z3"]
 

@@ -6,7 +6,7 @@ import pytest
 
 import solver
 from solver.circuits import hunt, rig, smallest
-from solver.driver import choose
+from solver.driver import thresholds
 
 KINDS = {"and": lambda a, b: a & b, "or": lambda a, b: a | b, "nand": lambda a, b: 1 - (a & b), "xor": int.__xor__}
 
@@ -54,8 +54,8 @@ def compare(seed):
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """So that the machine's speed decides nothing."""
-    monkeypatch.setattr(choose, "SIMULATION_SECONDS", 60)
-    monkeypatch.setattr(choose, "LONGEST_HEAD_START", 60)
+    monkeypatch.setattr(thresholds, "SIMULATION_SECONDS", 60)
+    monkeypatch.setattr(thresholds, "LONGEST_HEAD_START", 60)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -93,7 +93,7 @@ def test_the_full_check_does_not_share_a_false_conflict(monkeypatch):
 
 
 def test_a_partial_list_says_so(monkeypatch):
-    monkeypatch.setattr(choose, "census_seconds", lambda *_: 0)
+    monkeypatch.setattr(thresholds, "census_seconds", lambda *_: 0)
     model, rows = chip(0, 100, some(2))
     result = solver.solve(model, observations=rows)
     assert result.suspects_complete is False and "partial" in repr(result) and "--all" in repr(result)

@@ -92,7 +92,7 @@ def test_a_plan_solves_nothing(source, task):
 @pytest.fixture
 def by_search(monkeypatch):
     """Search answers, even where a busy machine would let tables overtake it."""
-    monkeypatch.setattr("solver.driver.choose.CIRCUIT_HEAD_START", 60)
+    monkeypatch.setattr("solver.driver.thresholds.CIRCUIT_HEAD_START", 60)
     monkeypatch.setattr(smallest.Smallest, "hunt", None)
 
 

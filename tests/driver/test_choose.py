@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from solver.backends.protocol import Goal
-from solver.driver.choose import choose, full_opinions, postponement, quick_opinions
+from solver.driver.choose import choose, full_opinions, quick_opinions
+from solver.driver.thresholds import postponement
 from solver.planning.secondary import Split
 from solver.queries.query import Features, Inference
 
@@ -19,8 +20,10 @@ CIRCUIT = SPEC._replace(vectors=1, clique_bits=300)
 MARGINALS = Features(Inference.WEIGHT, None)
 
 
-def costs(tables=100.0, is_colouring=False, has_subproblems=False):
-    return SimpleNamespace(states=None, tables=tables, is_colouring=is_colouring, has_subproblems=has_subproblems)
+def costs(tables=100.0, is_colouring=False, is_split=False):
+    return SimpleNamespace(
+        states=None, tables=tables, is_colouring=is_colouring, is_split=is_split, has_subproblems=False
+    )
 
 
 def started(attempts):
@@ -36,13 +39,18 @@ def started(attempts):
         (SPEC, costs(100), EXTRAS, ["cp-sat", "toulbar2", "tables", "sat"]),
         (SPEC, costs(1e12), PLAIN, ["cp-sat", "sat", "tables"]),  # for their solutions and bounds
         (SPEC, costs(None), EXTRAS, ["cp-sat"]),
-        (SPEC._replace(limit=math.inf), costs(10), EXTRAS, ["tables"]),
+        (SPEC, costs(100, is_split=True), EXTRAS, ["cp-sat", "tables"]),
+        (SPEC, costs(1e12, is_split=True), EXTRAS, ["cp-sat"]),
+        (SPEC._replace(limit=math.inf, tabular=True), costs(10), EXTRAS, ["tables"]),
+        (SPEC._replace(limit=math.inf), costs(10), EXTRAS, ["cp-sat", "sat", "tables"]),
         (SPEC._replace(clausal=True), costs(), PLAIN, ["sat", "cp-sat", "tables"]),
         (SPEC._replace(tabular=True), costs(), EXTRAS, ["toulbar2", "cp-sat", "tables", "sat"]),
         (SPEC._replace(largest_domain=2**33), costs(None), PLAIN, ["cp-sat", "z3"]),
         (COUNT, costs(1.0), PLAIN, ["tables"]),
         (COUNT, costs(1.0), EXTRAS, ["tables", "ganak"]),
-        (COUNT, costs(is_colouring=True), PLAIN, ["partitions", "sat", "tables"]),
+        (COUNT, costs(is_colouring=True), PLAIN, ["partitions", "sat", "tables", "cp-sat"]),
+        (COUNT, costs(), EXTRAS, ["ganak", "cp-sat", "tables"]),
+        (COUNT._replace(clausal=True), costs(), EXTRAS, ["ganak", "tables"]),
         (MARGINALS, None, EXTRAS, ["tables"]),
         (CIRCUIT, None, EXTRAS, ["sat", "tables"]),
         (CIRCUIT._replace(vectors=30), None, EXTRAS, ["sat"]),

@@ -118,7 +118,7 @@ def test_a_search_for_an_order_goes_on_from_its_checkpoint(tmp_path, monkeypatch
         work.append(self.search.work)
         raise solver.errors.Stopped("a test")
 
-    monkeypatch.setattr("solver.driver.choose.FEW_SECONDS", 0.0)
+    monkeypatch.setattr("solver.driver.thresholds.FEW_SECONDS", 0.0)
     monkeypatch.setattr(Checkpoint, "note", stop_at_the_first_order)
     solver.solve(SPECS / "spin-glass.yaml", **options)
     monkeypatch.setattr(Planner, "refine", stop_at_once)
