@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from solver.errors import InputError
 from solver.model.problem import Decision
 from solver.spec.load import load_model
 
@@ -89,3 +90,23 @@ def test_states_of_an_included_network_are_text(load, write, solutions):
     )
     model = load("include: a.bif\nconstraints: [A == false]\nevidence: {A: true}")
     assert (solutions(model), model.evidence.hard, len(model.factors)) == ([("FALSE",)], {0: 0}, 1)
+
+
+def test_a_file_of_evidence_may_hold_dates(load, write):
+    write("seen.yaml", "day: 2027-03-03")
+    model = load("""
+        time: {from: 2027-03-01, to: 2027-03-05, unit: day}
+        variables: {day: time}
+        evidence: seen.yaml
+    """)
+    assert model.evidence.hard == {0: 2}
+
+
+def test_a_wrong_sum_is_refused_when_its_column_also_holds_words(load, write):
+    write("odds.csv", "name,p\na,0.5\nb,0.4\nc,unknown\n")
+    with pytest.raises(InputError, match=r"sum to 0\.9, not 1"):
+        load("""
+            data: {odds: {file: odds.csv}}
+            variables: {x: bool}
+            probabilities: {x: "[odds[0].p, odds[1].p]"}
+        """)

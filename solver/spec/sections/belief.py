@@ -31,7 +31,7 @@ class Belief:
         self.matcher = Matcher(self.variables, base.clock)
         self.factors: list[Factor] = list(base.factors)
         self.decisions: list[Decision] = list(base.decisions)
-        self.evidence, self.hidden = base.evidence, base.hidden
+        self.evidence, self.hidden, self.clock = base.evidence, base.hidden, base.clock
         self.parents = {factor.scope[-1]: factor.scope[:-1] for factor in base.factors if factor.conditional}
         self.places: dict[int, Place | None] = {}
 
@@ -100,7 +100,7 @@ class Belief:
 
     def _from_file(self, node: DocNode) -> Evidence:
         with named_by(node):
-            found = read_evidence(Model(variables=tuple(self.variables)), node.path())
+            found = read_evidence(Model(variables=tuple(self.variables), clock=self.clock), node.path())
         cases = found if isinstance(found, list) else [found]
         if len(cases) != 1:
             raise node.error(f"a spec holds one case of evidence, not {len(cases)}", "Pass this file as --evidence.")

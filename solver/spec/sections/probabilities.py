@@ -193,8 +193,9 @@ class ConditionalTables:
             found_text = f"has {len(row)}" if isinstance(row, tuple) else f"is {describe(row)}"
             hint = "List them in the order of the domain, or write {value: probability}."
             raise SpecError(f"{name} needs {len(values)} probabilities, but this row {found_text}", hint)
-        floats = [weight(self.terms.spellings.number(entry), "a probability") for entry in row]
+        number = self.terms.spellings.number
+        floats = [weight(number(entry), "a probability") for entry in row]
         total = math.fsum(floats)
-        if abs(total - 1) > 1e-7 and abs(sum(row) - 1) > TOLERANCE:
+        if abs(total - 1) > 1e-7 and abs(sum(map(number, row)) - 1) > TOLERANCE:
             raise SpecError(f"the probabilities of {name} sum to {total:.9g}, not 1")
         return [entry / total for entry in floats]
