@@ -102,7 +102,8 @@ def _resource(name: str, expr: Expr, model: Model, value: Evaluator) -> Resource
             label = ", ".join(model.variables[v].name for v in sorted(variables_of(start)))
             if not label:
                 label = f"{name}, task {n}" if Expr in (type(duration), type(present)) else BREAK
-            tasks.append(Task(label, value(start), value(start) + value(duration), value(demand)))
+            begin, need = +value(start), +value(demand)  # the sign makes a Boolean 0 or 1
+            tasks.append(Task(label, begin, begin + value(duration), need))
     clock = model.clock
     if clock and not any(model.variables[v].name in clock.timed for start in starts for v in variables_of(start)):
         clock = None

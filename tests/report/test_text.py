@@ -99,6 +99,13 @@ def test_a_schedule_in_decimals_is_exact():
     assert [task.end for task in room.tasks] == [3 * tenth, 13 * tenth]
 
 
+def test_a_boolean_in_a_schedule_is_a_number():
+    rule = Expr("cumulative", (Expr("var", 0),), (2,), (Expr("var", 1),), (True,), 1)
+    model = Model("", (Variable("late", (False, True)), Variable("on", (False, True))), (Constraint("crew", rule),))
+    result = Result("satisfiable", "satisfy", assignment={"late": False, "on": True}, details=Details(model))
+    assert f"late 0 2 {'█' * 24} crew: 1" in lines(result)
+
+
 def test_numbers_beyond_a_double():
     assert wording.from_log10(-5000 + 0.30102999566) == "2e-5000"
     assert wording.from_log10(1963 - 1e-9) == "1e+1963"
