@@ -75,7 +75,10 @@ def read_bytes(file: str) -> deque[bytes]:
                 size += len(chunk)
     except FileNotFoundError:
         folder, name = os.path.split(file)
-        neighbours = os.listdir(folder or ".") if os.access(folder or ".", os.R_OK) else []
+        try:
+            neighbours = os.listdir(folder or ".")
+        except OSError:
+            neighbours = []
         raise InputError("there is no such file", Place(file), suggestion(name, neighbours)) from None
     except MemoryError:
         raise

@@ -1,5 +1,6 @@
 """A result on its way to standard output and to files. If one cannot be written, the others still are."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable
@@ -69,5 +70,6 @@ class Delivery:
             write(*arguments)
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or every later write fails too
-            if not isinstance(error, BrokenPipeError):
+            # A reader such as `head` may leave early. Windows reports that as EINVAL.
+            if not isinstance(error, BrokenPipeError) and (sys.platform, error.errno) != ("win32", errno.EINVAL):
                 self.failures.append(f"cannot write the result: {error.strerror}")

@@ -17,7 +17,7 @@ def without_yosys(monkeypatch):
 
 @pytest.fixture
 def sample():
-    return lambda name: (Path(__file__).parent / "samples" / name).read_text()
+    return lambda name: (Path(__file__).parent / "samples" / name).read_text(encoding="utf-8")
 
 
 @pytest.fixture

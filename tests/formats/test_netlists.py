@@ -79,7 +79,7 @@ def test_one_design_written_in_many_ways(tmp_path):
         "write_blif -gates gates.blif; dffunmap; aigmap; opt_clean; write_aiger -symbols graph.aig"
     )
     run = "import sys; from pyosys import libyosys as y; y.run_pass(sys.argv[1], y.Design())"
-    (tmp_path / "counter.v").write_text(COUNTER.read_text())
+    (tmp_path / "counter.v").write_bytes(COUNTER.read_bytes())
     subprocess.run([sys.executable, "-c", run, f"read_verilog counter.v; {script}"], cwd=tmp_path, check=True)
     paths = sorted(tmp_path.iterdir())
     assert len(paths) == 6

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from solver.runtime.atomic import atomic_writer
@@ -12,6 +14,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("result.json", "old")]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no permission bits, and a link there needs a privilege")
 def test_a_link_and_permissions_survive(tmp_path):
     path, link = tmp_path / "private", tmp_path / "link"
     path.touch(0o600)

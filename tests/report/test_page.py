@@ -110,6 +110,8 @@ class Browser:
 
 @pytest.fixture
 def browser(tmp_path):
+    if os.name == "nt":
+        pytest.skip("the browser's pipe needs a POSIX shell")
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     flags = ["--headless", "--remote-debugging-pipe", f"--user-data-dir={tmp_path / 'profile'}", "--no-first-run"]

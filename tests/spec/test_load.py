@@ -141,7 +141,7 @@ def test_python_values_that_are_none_of_ours(value):
 
 
 def test_saved_in_other_ways(tmp_path):
-    text = (SPECS / "queens.yaml").read_text()
+    text = (SPECS / "queens.yaml").read_text(encoding="utf-8")
     files = {
         "bom.yaml": text.replace("\n", "\r\n").encode("utf-8-sig"),
         "wide.yml": text.encode("utf-16"),

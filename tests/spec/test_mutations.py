@@ -51,8 +51,8 @@ def count_refusals(read, write, name, text, rounds):
     "name", ["australia", "chest-clinic", "full-adder", "job-shop", "queens", "renovation", "roster", "wildcatter"]
 )
 def test_mutated_specs(name, write):
-    write("renovation.csv", (SPECS / "renovation.csv").read_text())
-    text = (SPECS / f"{name}.yaml").read_text().replace("days: 364", "days: 4")
+    write("renovation.csv", (SPECS / "renovation.csv").read_text(encoding="utf-8"))
+    text = (SPECS / f"{name}.yaml").read_text(encoding="utf-8").replace("days: 364", "days: 4")
     assert 0 < count_refusals(load_model, write, f"{name}.yaml", text, 150) < 150
 
 
