@@ -1,5 +1,6 @@
 import csv
 import math
+import shutil
 import sys
 from dataclasses import replace
 from random import Random
@@ -7,7 +8,10 @@ from random import Random
 import pytest
 
 import solver
-from benchmarks import fresh, generators
+
+pytest.importorskip("resource", reason="the benchmarks limit processes as POSIX does")
+
+from benchmarks import fresh, generators, minizinc
 from benchmarks.agreement import disagreement, mismatch
 from benchmarks.bench import Bench
 from benchmarks.cases import SPECS, Case
@@ -109,3 +113,10 @@ def test_command_api_and_peer_agree(tmp_path):
     row = Bench([case], 1, 60, tmp_path).contest(case, ["cp-sat"])
     assert row.notes == []
     assert row.command.answer["objective"] == row.api.answer["objective"] == row.peer.answer["objective"]
+
+
+@pytest.mark.skipif(not shutil.which("minizinc"), reason="MiniZinc is not installed")
+@pytest.mark.parametrize(("x", "claimed", "verdict"), [(2, 4, "accepted"), (3, 6, "REJECTED"), (2, 3, "REJECTED")])
+def test_minizinc_rejects_a_false_solution_or_objective(tmp_path, x, claimed, verdict):
+    (model := tmp_path / "model.mzn").write_text("var 1..9: x; constraint x mod 2 = 0; solve minimize 2 * x;")
+    assert minizinc.verdict([model], minizinc.Run("stopped", 1, claimed, False, f"x = {x};", "")) == verdict

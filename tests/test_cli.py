@@ -170,7 +170,8 @@ def started(*words):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+        # A shell's background job ignores Ctrl-C.
+        preexec_fn=None if sys.platform == "win32" else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     with process:
         try:
@@ -218,6 +219,7 @@ def test_a_limit_stops_the_run_without_an_answer(limit, reason):
     assert reason in result["reason"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
 def test_ctrl_c_stops_the_run_and_still_gives_a_result():
     with started(*ENDLESS, "--checkpoint", "state", "--json") as process:
         while not Path("state").exists():  # the run has begun

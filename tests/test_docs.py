@@ -42,6 +42,8 @@ def run_command(line):
     if not {"--memory", "|", ">"}.intersection(words):
         run = CliRunner().invoke(command, words[1:], catch_exceptions=False)
         return run.exit_code, run.output
+    if sys.platform == "win32":
+        pytest.skip("the manual's pipes need a POSIX shell")
     script = f'set -o pipefail; solve() {{ "$0" -m solver "$@"; }}; {line} 2>&1'
     environment = os.environ | {"PYTHONUTF8": "1"}
     run = subprocess.run(["bash", "-c", script, sys.executable], capture_output=True, env=environment, timeout=120)

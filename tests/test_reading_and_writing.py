@@ -3,7 +3,6 @@
 import csv
 import gzip
 import json
-import resource
 import signal
 import subprocess
 import sys
@@ -18,11 +17,14 @@ from solver.report import as_csv, as_json, as_yaml, text
 from solver.report.limits import SHORT, writing_within
 from solver.runtime.budget import Budget
 
+resource = pytest.importorskip("resource", reason="these tests measure and limit processes as POSIX does")
+
 SOLVE = [sys.executable, "-m", "solver", "--workers", "1"]
 # A child's peak starts at its parent's size, so a small process stands between the tests and the command.
 WATCHER = """import resource, subprocess, sys
 code = subprocess.call(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, file=sys.stderr)
+unit = 1 if sys.platform == "darwin" else 1024
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit, file=sys.stderr)
 sys.exit(code)"""
 CELLS = 2**21
 TWO = [f"v{n}" for n in range(21)]

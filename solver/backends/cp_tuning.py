@@ -46,7 +46,8 @@ def stages(cluster: Network, model: CpModel, objective_terms: int, is_linear: bo
         return _scheduling(resources, workers)
     if objective_terms and not resources and any(formula.node.op in _TOURS for formula in formulas):
         return _tours(formulas, workers)
-    if not resources and all(map(_is_logical, formulas)):
+    has_tables = any(formula.node.op == "in" and len(formula.scope) > 2 for formula in formulas)
+    if not resources and all(map(_is_logical, formulas)) and (objective_terms or not has_tables):
         return (
             _weighted_clauses(cluster, workers) if objective_terms else [f"num_workers:{workers} linearization_level:0"]
         )

@@ -12,14 +12,24 @@ class _Entry(NamedTuple):
     module: str
     attribute: str
     needs: str  # the module of its engine
-    target: str  # what pip must install
+    remedy: str = "Run pip install . in a clone of this project."
 
 
 _BACKENDS = {
-    "cp-sat": _Entry("cp_sat", "CpSatBackend", "ortools", "."),
-    "sat": _Entry("sat", "SatBackend", "pysat", "."),
-    "ganak": _Entry("ganak", "GanakBackend", "pyganak", '".[ganak]"'),
-    "toulbar2": _Entry("toulbar2", "Toulbar2Backend", "pytoulbar2", '".[toulbar2]"'),
+    "cp-sat": _Entry("cp_sat", "CpSatBackend", "ortools"),
+    "sat": _Entry("sat", "SatBackend", "pysat"),
+    "ganak": _Entry(
+        "ganak",
+        "GanakBackend",
+        "pyganak",
+        'Run pip install ".[ganak]" in a clone of this project. It has no wheels for Windows or Python 3.14.',
+    ),
+    "toulbar2": _Entry(
+        "toulbar2",
+        "Toulbar2Backend",
+        "pytoulbar2",
+        "It is installed with this project on Linux, and on macOS 15 or later.",
+    ),
 }
 NAMES = tuple(_BACKENDS)
 
@@ -35,6 +45,6 @@ def backend_class(name: str) -> type[Backend]:
     if not is_installed(name):
         raise InputError(
             f"the backend '{name}' needs {entry.needs}, which is not installed",
-            hint=f"Run pip install {entry.target} in a clone of this project.",
+            hint=entry.remedy,
         )
     return getattr(import_module(f"solver.backends.{entry.module}"), entry.attribute)

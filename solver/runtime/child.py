@@ -107,7 +107,8 @@ class Child(_Host):
         topic, self._process = self._replies.get()
         if topic == "failure":
             raise UnsuitableError(f"{name} could not start: {self._process}")
-        self._end = weakref.finalize(self, _end, self._process, budget.children, self._requests, self._room)
+        self._pids = [self._process.pid]  # and then the engine's own, if that was only a venv's launcher
+        self._end = weakref.finalize(self, _end, self._process, self._pids, budget.children, self._requests, self._room)
         budget.children[self._process.pid] = self._end
 
     @property
@@ -147,6 +148,9 @@ class Child(_Host):
                 last_words = content.strip()[:200]
             elif topic != "silence":
                 self._room.release()
+            if topic == "pid" and content not in self._pids:
+                self._pids.append(content)
+                self.budget.children[content], self._next_poll = self._end, 0.0
             if topic in hearers:
                 hearers[topic](content)
             self._watch()
@@ -155,7 +159,7 @@ class Child(_Host):
         # Polling alone would miss one large allocation. Unlike address space, the data limit ignores mere reserves.
         if sys.platform == "linux":
             with contextlib.suppress(psutil.Error, OSError, ValueError):
-                process = psutil.Process(self._process.pid)
+                process = psutil.Process(self._pids[-1])
                 stacks = _THREAD_STACK * max(self._threads + 1 - process.num_threads(), 0)
                 ceiling = process.rlimit(psutil.RLIMIT_DATA)[1]
                 process.rlimit(psutil.RLIMIT_DATA, (min(process.memory_info().data + spare + stacks, 2**62), ceiling))
@@ -206,10 +210,18 @@ def _relay_lines(stream: IO[bytes], replies: queue.SimpleQueue) -> None:
 
 
 def _end(
-    process: subprocess.Popen, children: dict[int, Any], requests: queue.SimpleQueue, room: threading.Semaphore
+    process: subprocess.Popen,
+    pids: list[int],
+    children: dict[int, Any],
+    requests: queue.SimpleQueue,
+    room: threading.Semaphore,
 ) -> None:
+    for pid in pids[1:] if process.poll() is None else ():  # while its launcher waits, the id is still the engine's
+        with contextlib.suppress(psutil.Error):
+            psutil.Process(pid).kill()
     process.kill()
     process.wait()
-    children.pop(process.pid, None)
+    for pid in pids:
+        children.pop(pid, None)
     requests.put(None)
     room.release()

@@ -1,4 +1,4 @@
-"""The program of a child process: `python serve.py ENGINE_FILE PARENT_ID`.
+"""The program of a child process: `python serve.py ENGINE_FILE OWNER_ID`.
 
 It builds the file's `Engine(tell)` and answers pickled calls. It imports nothing of this package, to stay light.
 """
@@ -14,22 +14,31 @@ from typing import Any
 _PR_SET_PDEATHSIG = 1
 
 
-def die_with(parent: int) -> None:
-    """On Linux the kernel sees to it, so it holds even while an engine keeps the GIL."""
+def die_with(owner: int) -> None:
+    """End when that process does. A venv's launcher may stand between it and this one."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
+        if sys.platform == "win32":
+            import _winapi
 
-    if sys.platform == "linux":
+            _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, owner), _winapi.INFINITE)
+        else:
+            while True:
+                os.kill(owner, 0)  # which sends nothing, and fails once it has ended
+                time.sleep(0.1)
+
+    def watch_and_exit() -> None:
+        try:
+            watch()
+        finally:
+            os._exit(1)
+
+    if sys.platform == "linux":  # the kernel sees to it, so it holds even while an engine keeps the GIL
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        if os.getppid() != parent:
-            os._exit(1)
-    else:
-        threading.Thread(target=watch, daemon=True).start()
+    if sys.platform != "linux" or os.getppid() != owner:
+        threading.Thread(target=watch_and_exit, daemon=True).start()
 
 
 def serve(engine_file: str) -> None:
@@ -43,6 +52,7 @@ def serve(engine_file: str) -> None:
             replies.flush()
 
     try:
+        tell("pid", os.getpid())
         sys.path[:] = pickle.load(requests)
         names: dict[str, Any] = {"__name__": "engine"}
         with open(engine_file, "rb") as source:

@@ -1,6 +1,7 @@
 """`solve-fzn` alone, and under MiniZinc beside Gecode, which gets the standard library's own decompositions."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -114,3 +115,16 @@ def test_a_solution_is_printed_while_the_search_goes_on(tmp_path, configuration)
         process.send_signal(signal.SIGTERM)
         rest = process.stdout.read()
     assert first.startswith("mark = array1d(1..15, [") and rest.endswith("-" * 10 + "\n") and process.returncode == 0
+
+
+@needs_minizinc
+@pytest.mark.skipif(sys.platform == "win32", reason="the page's commands need a POSIX shell")
+def test_the_manuals_page_does_what_it_says(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/minizinc.md").read_text(encoding="utf-8")
+    (tmp_path / "shifts.mzn").write_text(re.search(r"```minizinc\n(.*?)```", page, re.DOTALL)[1])
+    path = f"{Path(SOLVE_FZN).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
+    entries = re.findall(r"^\$ (.*)\n(?:  (.*))?", page, re.MULTILINE)
+    for line, shown in entries:
+        assert shown in subprocess.check_output(line, shell=True, cwd=tmp_path, env=environment, encoding="utf-8")
+    assert len(entries) > 3

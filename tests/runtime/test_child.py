@@ -17,7 +17,7 @@ from solver.runtime.child import Child
 from solver.runtime.memory import MB, resident
 
 ENGINE = """
-import os, sys
+import os, sys, time
 
 class Engine:
     def __init__(self, tell):
@@ -41,6 +41,10 @@ class Engine:
     def abort(self):
         print("last words", file=sys.stderr, flush=True)
         os._exit(134)
+
+    def wait(self):
+        self.tell("process", os.getpid())
+        time.sleep(100)
 
     def hog(self):
         self.tell("process", os.getpid())
@@ -123,6 +127,10 @@ def test_dies_with_a_parent_that_is_killed(tmp_path):
         "from solver.runtime.child import Budget, Child\n"
         "Child('toy', 'toy_engine', Budget(10**10)).call('hog', hearers={'process': lambda p: print(p, flush=True)})"
     )
+    assert ends_with_its_owner(script)
+
+
+def ends_with_its_owner(script):
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
         orphan = os.pidfd_open(int(parent.stdout.readline()))
         parent.kill()
@@ -130,4 +138,36 @@ def test_dies_with_a_parent_that_is_killed(tmp_path):
     if not ended:
         signal.pidfd_send_signal(orphan, signal.SIGKILL)
     os.close(orphan)
-    assert ended
+    return ended
+
+
+@pytest.fixture
+def launcher(tmp_path):
+    """As in a venv on Windows, the executable starts Python as a process of its own, and waits."""
+    path = tmp_path / "launcher"
+    path.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    path.chmod(0o755)
+    return str(path)
+
+
+@linux
+def test_behind_a_launcher_it_answers_keeps_the_bound_and_ends(launcher, monkeypatch):
+    monkeypatch.setattr(sys, "executable", launcher)
+    budget, peaks = Budget(resident() + 150 * MB), []
+    child = start(budget)
+    assert child.call("count", 3) == 3
+    processes = list(map(psutil.Process, budget.children))
+    with pytest.raises(UnsuitableError, match="more memory"):
+        child.call("grow", 20 * MB, hearers={"peak": peaks.append})
+    assert len(processes) == 2 and max(peaks) < 150 * MB and not budget.children
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(processes, timeout=1)[1])
+
+
+@linux
+def test_behind_a_launcher_it_dies_with_its_owner(launcher, tmp_path):
+    script = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); sys.executable = {launcher!r}\n"
+        "from solver.runtime.child import Budget, Child\n"
+        "Child('toy', 'toy_engine', Budget(10**10)).call('wait', hearers={'process': lambda p: print(p, flush=True)})"
+    )
+    assert ends_with_its_owner(script)

@@ -95,7 +95,7 @@ def test_a_killed_run_resumes(tmp_path):
             time.sleep(0.05)
     finally:
         process.kill()
-    assert process.wait() == -signal.SIGKILL
+    assert process.wait() == (1 if sys.platform == "win32" else -signal.SIGKILL)
     resumed = subprocess.run(
         [sys.executable, "-c", slowed.replace("STALL", "0"), *words], capture_output=True, check=True
     )

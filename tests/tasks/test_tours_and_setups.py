@@ -63,6 +63,8 @@ def changeovers(rng):
 @pytest.mark.parametrize("make", [tour, tour_of_positions, vans, changeovers])
 @pytest.mark.parametrize("seed", range(3))
 def test_counts_and_optima_agree_with_enumeration(make, backend, seed):
+    if backend in ("ganak", "toulbar2"):
+        pytest.importorskip(f"py{backend}")
     rng = random.Random(seed)
     data, variables, rule, domains, holds = make(rng)
     negated = seed == 2
