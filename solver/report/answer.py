@@ -6,10 +6,10 @@ from typing import Any
 from solver.model.result import Result
 from solver.report.assignments import assignment_sections, solution_sections
 from solver.report.diagnosis import diagnosis_sections, suspect_sections
+from solver.report.explanations import compromise_sections, conflict_section
 from solver.report.families import dated
 from solver.report.limits import in_time
 from solver.report.listing import is_lazy, solutions_in_time
-from solver.report.planning import conflict_section, planning_sections
 from solver.report.schedule import resources, schedule_section
 from solver.report.section import Bar, Section
 from solver.report.wording import count_text, from_log10, objective_text, probability_text, shown
@@ -72,7 +72,7 @@ def sections(result: Result, label: str = "") -> Iterator[Section]:
     yield Section(label + headline(result), rows=figures(result))
     if not lazy:
         yield from _listing(result)
-    yield from planning_sections(result)
+    yield from compromise_sections(result)
     if result.assignment:
         yield from _assignment(result)
     if result.values:

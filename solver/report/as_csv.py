@@ -1,22 +1,15 @@
-"""The result as one table for a spreadsheet."""
+"""The result as CSV, in which no text can become a spreadsheet's formula."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain
-from operator import attrgetter
 from typing import IO, Any
 
 from solver.model.result import Result
-from solver.report.families import dated
-from solver.report.limits import in_time
-from solver.report.listing import faults, peek, solutions_in_time
+from solver.report.table import table_rows
 from solver.report.wording import printable, shown
 
-_CsvTable = tuple[Sequence[str], Iterable[Sequence[Any]]]
-
-_FIGURES = ("status", "objective", "bound", "count", "log10_probability", "log10_weight", "sign", "expected_utility")
 _PLAIN, _CACHED = {int, float, type(None)}, {str, bool}
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?", re.ASCII)
 # Where a cell may begin: in many countries a spreadsheet splits at semicolons, quoted or not.
@@ -25,14 +18,6 @@ _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")
 
 def write(result: Result, file: IO[str]) -> None:
     csv.writer(file).writerows(map(_cells, table_rows(result)))
-
-
-def table_rows(result: Result) -> Iterator[Sequence[Any]]:
-    """The header, and then the rows."""
-    if result.cases is not None:
-        return _cases(result, result.cases)
-    header, rows = _table(result)
-    return chain([header], rows)
 
 
 def _cells(row: Iterable[Any]) -> list[Any]:
@@ -45,83 +30,3 @@ def _cells(row: Iterable[Any]) -> list[Any]:
 def _text(value: str | bool) -> str:
     text = printable(shown(value))
     return text if _NUMBER.fullmatch(text) else _FORMULA.sub(r"\1'", text)
-
-
-def _table(result: Result) -> _CsvTable:
-    if result.tradeoff:
-        header = list(dict.fromkeys([*result.tradeoff[0], "knee"]))
-        return header, ([row.get(key) for key in header] for row in result.tradeoff)
-    if result.solutions is not None:
-        return _solutions(solutions_in_time(result))
-    if result.fault_probabilities is not None:
-        return ("gate", "probability"), result.fault_probabilities.items()
-    if result.diagnoses is not None:
-        return ("diagnosis", "gate", "stuck_at"), _diagnoses(result)
-    if result.marginals is not None:
-        rows = ((name, value, p) for name, row in result.marginals.items() for value, p in row.items())
-        return ("variable", "value", "probability"), rows
-    if result.joint is not None:
-        header = [*result.joint[0]["assignment"], "probability"]
-        return header, ([*row["assignment"].values(), row["probability"]] for row in result.joint)
-    if result.policy is not None:
-        return _policy(result.policy)
-    if result.assignment is not None:
-        model = result.details.model
-        return ("variable", "value"), [
-            item for part in (result.assignment, result.values or {}) for item in dated(model, part).items()
-        ]
-    if result.conflict is not None:
-        places = result.details.conflict_places
-        return ("conflict", "place"), [(name, str(places.get(name) or "")) for name in result.conflict]
-    figures = _figures(result) | dict(zip(("log10_low", "log10_high"), result.log10_bounds or ()))
-    figures |= (result.plan or {}) if result.status == "planned" else {}
-    return list(figures), [list(figures.values())]
-
-
-def _figures(result: Result) -> dict[str, Any]:
-    return {key: getattr(result, key) for key in _FIGURES if getattr(result, key) is not None}
-
-
-def _solutions(solutions: Iterable[dict[str, Any]]) -> _CsvTable:
-    first, solutions = peek(solutions)
-    if first is None:
-        return ["solution"], []
-    figures = [key for key, value in first.items() if not isinstance(value, dict)]
-    names = list(first["assignment"])
-    rows = ([n, *map(s.get, figures), *map(s["assignment"].get, names)] for n, s in enumerate(solutions, 1))
-    return ["solution", *figures, *names], rows
-
-
-def _diagnoses(result: Result) -> Iterator[Sequence[Any]]:
-    for n, (gates, stuck) in enumerate(faults(result), 1):
-        for gate in gates or [""]:
-            yield n, gate, stuck.get(gate)
-
-
-def _policy(policy: dict[str, list[dict[str, Any]]]) -> _CsvTable:
-    rules = [(decision, rule) for decision, rows in policy.items() for rule in rows]
-    seen = list(dict.fromkeys(name for _, rule in rules for name in rule["given"]))
-    return ["decision", *seen, "choose"], [[name, *map(r["given"].get, seen), r["choose"]] for name, r in rules]
-
-
-def _cases(result: Result, cases: Sequence[Result]) -> Iterator[Sequence[Any]]:
-    """The header, and each case's cells after its number and figures. A case with no answer has one row."""
-    headers = dict.fromkeys(tuple(_case_table(case)[0]) for case in cases)
-    figures = [key for key in ("row", *_FIGURES) if any(value is not None for value in map(attrgetter(key), cases))]
-    # A column is told apart by its place too, since a variable may be named like another column.
-    columns = list(dict.fromkeys(column for header in headers for column in enumerate(header)))
-    names = [name for _, name in columns]
-    yield ["case", *figures, *names]
-    for n, case in enumerate(in_time(result, cases, "case"), 1):
-        start = [n, *(getattr(case, key) for key in figures)]
-        header, body = _case_table(case)
-        first, body = peek(body)
-        if first is None or list(header) != names:
-            body = (list(map(dict(zip(enumerate(header), row)).get, columns)) for row in (body if first else [()]))
-        for row in body:
-            yield [*start, *row]
-
-
-def _case_table(case: Result) -> _CsvTable:
-    header, rows = _table(case) if case.status != "unsatisfiable" else ((), ())
-    return ((), ()) if not header or header[0] == "status" else (header, rows)

@@ -7,9 +7,9 @@ import pandas as pd
 
 from solver.errors import InputError, suggestion
 from solver.model.result import Result
-from solver.report.as_csv import table_rows
 from solver.report.families import Grid, by_family, dated
 from solver.report.schedule import resources, schedule_table
+from solver.report.table import table_rows
 
 
 def frame(result: Result, name: str | None) -> pd.DataFrame:
@@ -22,17 +22,17 @@ def frame(result: Result, name: str | None) -> pd.DataFrame:
     values = dated(model, {**result.assignment, **(result.values or {})})
     tables = {each.name if isinstance(each, Grid) else each: each for each in by_family(model, values)}
     if isinstance(grid := tables.get(name), Grid):
-        down = [tuple(map(_stamped, row)) for row in grid.rows]
+        down = [tuple(map(_with_timestamp, row)) for row in grid.rows]
         index = pd.MultiIndex.from_tuples(down) if down[0][1:] else [row[0] for row in down]
-        columns = [name] if grid.is_flat else list(map(_stamped, grid.columns))
-        return pd.DataFrame([list(map(_stamped, line)) for line in grid.lines()], index, columns)
+        columns = [name] if grid.is_flat else list(map(_with_timestamp, grid.columns))
+        return pd.DataFrame([list(map(_with_timestamp, line)) for line in grid.lines()], index, columns)
     if grid:
-        return pd.DataFrame({name: [_stamped(values[name])]})
+        return pd.DataFrame({name: [_with_timestamp(values[name])]})
     if name == "schedule" and (used := resources(result)):
-        header, rows = schedule_table(used)
-        return pd.DataFrame([list(map(_stamped, row)) for row in rows], columns=header)
+        header, *rows = schedule_table(used)
+        return pd.DataFrame([list(map(_with_timestamp, row)) for row in rows], columns=header)
     raise InputError(f"there is no family '{name}'", hint=suggestion(name, tables))
 
 
-def _stamped(value: Any) -> Any:
+def _with_timestamp(value: Any) -> Any:
     return pd.Timestamp(value) if isinstance(value, date) else value

@@ -11,11 +11,12 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from solver.model.result import OWN_SHEETS, Result
-from solver.report import answer, planning
-from solver.report.as_csv import table_rows
+from solver.report import answer
+from solver.report.explanations import changed_table, conflict_table, violated_table
 from solver.report.families import Grid, by_family, dated, label_text
 from solver.report.limits import rows_in_time
 from solver.report.schedule import resources, schedule_table
+from solver.report.table import table_rows
 from solver.report.wording import printable, shown
 
 Rows = Iterable[Sequence[Any]]
@@ -57,10 +58,11 @@ def _summary(result: Result) -> Rows:
 def _sheets(result: Result) -> Iterator[tuple[str, Rows, bool]]:
     model = result.details.model
     if used := resources(result):
-        yield "schedule", _with_header(schedule_table(used)), False
+        yield "schedule", schedule_table(used), False
     values = dated(model, {**(result.assignment or {}), **(result.values or {})})
     taken, loose = {*OWN_SHEETS, "values", "history"}, []  # Excel keeps the last name for itself
     for grid in by_family(model, values):
+        # A large grid that is mostly empty is listed instead.
         if isinstance(grid, Grid) and len(grid.rows) * len(grid.columns) <= max(20 * len(grid.cells), 10_000):
             yield _title(grid.name, taken), _grid_rows(grid), not grid.is_flat
         else:
@@ -68,17 +70,13 @@ def _sheets(result: Result) -> Iterator[tuple[str, Rows, bool]]:
     if loose:
         yield "values", [("variable", "value"), *((name, values[name]) for name in loose)], False
     if result.violated is not None:
-        yield "violated", _with_header(planning.violated_table(result)), False
+        yield "violated", violated_table(result), False
     if result.changed is not None:
-        yield "changed", _with_header(planning.changed_table(result)), False
+        yield "changed", changed_table(result), False
     if result.conflict:
-        yield "conflict", _with_header(planning.conflict_table(result)), False
+        yield "conflict", conflict_table(result), False
     if result.solutions is not None or not (values or result.conflict):
         yield "result", table_rows(result), False
-
-
-def _with_header(table: planning.Table) -> Rows:
-    return [table[0], *table[1]]
 
 
 def _grid_rows(grid: Grid) -> Rows:

@@ -4,18 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from solver.model.problem import Model
-from solver.report.families import Grid, by_family, dated_names, label_text, split_name
+from solver.report.families import Grid, by_family, dated_names, group_names, label_text
 from solver.report.listing import peek
 from solver.report.section import WIDTH, Section
 from solver.report.wording import from_log10, objective_text, shown
-
-
-def _families(names: Iterable[str]) -> dict[str, list[str]]:
-    families: dict[str, list[str]] = {}
-    for name in names:
-        family, indices = split_name(name)
-        families.setdefault(f"{family}[]" if indices else name, []).append(name)
-    return families
 
 
 def assignment_sections(title: str, assignment: Mapping[str, Any], model: Model | None) -> Iterator[Section]:
@@ -62,7 +54,7 @@ def solution_sections(solutions: Iterable[dict[str, Any]], noun: str, model: Mod
     first, solutions = peek(solutions)
     if first is None:
         return
-    families, figures = _families(first["assignment"]), list(_figures(first))
+    families, figures = group_names(first["assignment"]), list(_figures(first))
     header = ["#", *figures, *families]
 
     def row(n: int, solution: dict[str, Any]) -> list[str]:

@@ -1,6 +1,6 @@
 """The values of a result by family, with dates where the spec has them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from solver.model.expressions import Value, value_text
@@ -37,6 +37,7 @@ def label_text(index: tuple[Any, ...]) -> str:
 
 
 def dated(model: Model | None, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The values, with a date for each number that stands for one."""
     if model is None or (clock := model.clock) is None:
         return values
     return {name: clock.moment(value) if name in clock.timed else value for name, value in values.items()}
@@ -49,13 +50,19 @@ def dated_names(model: Model | None, text: str, is_rule: bool = False) -> str:
     return clock.with_dates(text, {**clock.axes, **clock.rule_axes} if is_rule else clock.axes)
 
 
+def group_names(names: Iterable[str]) -> dict[str, list[str]]:
+    """The members of each family under a heading like `start[]`, and every other name under itself."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        family, indices = split_name(name)
+        groups.setdefault(f"{family}[]" if indices else name, []).append(name)
+    return groups
+
+
 def by_family(model: Model | None, values: Mapping[str, Any]) -> Iterator[Grid | str]:
     """A grid for each family, and the name of each value that belongs to none."""
-    groups: dict[tuple[str, bool], list[str]] = {}
-    for name in values:
-        family, indices = split_name(name)
-        groups.setdefault((family, bool(indices)), []).append(name)
-    for (family, indexed), names in groups.items():
+    for names in group_names(values).values():
+        family, indexed = split_name(names[0])
         indices_of = _indices(model, family, names) if indexed else []
         if len(set(map(len, indices_of))) != 1 or len(set(indices_of)) < len(names):
             yield from names

@@ -53,16 +53,26 @@ def faults(result: Result) -> Iterator[tuple[list[str], dict[str, int]]]:
     return zip(result.diagnoses or (), repeat({}) if result.stuck_at is None else result.stuck_at)
 
 
-def drain(result: Result, cleanup: ExitStack) -> Iterator[Any]:
-    """The items of a lazy result. Stuck values arrive in step with them, and are spooled into `result.stuck_at`."""
-    if not isinstance(result.stuck_at, Iterator):
+def _spool_stuck_at(result: Result, cleanup: ExitStack) -> Any:
+    """Lazy stuck values arrive in step with the diagnoses, but are written after them. Keep each as it passes."""
+    spool = Spool(cleanup)
+
+    def keep(stuck: dict[str, int]) -> dict[str, int]:
+        spool.append(stuck)
+        return stuck
+
+    result.stuck_at = map(keep, result.stuck_at or ())
+    return spool
+
+
+def _lazy_items(result: Result, cleanup: ExitStack) -> Iterator[Any]:
+    """The items of a lazy listing. After the last, `result.stuck_at` can be read from its start."""
+    if isinstance(result.stuck_at, Iterator):
+        spool = _spool_stuck_at(result, cleanup)
+        yield from (gates for gates, _ in faults(result))
+        result.stuck_at = spool
+    else:
         yield from getattr(result, listed_key(result))
-        return
-    stuck_at: Any = Spool(cleanup)
-    for gates, stuck in faults(result):
-        stuck_at.append(stuck)
-        yield gates
-    result.stuck_at = stuck_at
 
 
 class Tap:
@@ -74,18 +84,13 @@ class Tap:
     def __init__(self, result: Result, rows: int, echo: Callable[[Any], None] | None, cleanup: ExitStack) -> None:
         self._result, self._key, self._echo = result, listed_key(result), echo
         self._start: list[Any] = []
-        self._room = (4 * rows + 2) * _ROW_VALUES
+        self._room = (4 * rows + 2) * _ROW_VALUES  # in values; more than `abridged` shows, so that it says "and more"
         self._items: Iterator[Any] = map(self._passing, getattr(result, self._key))
         setattr(result, self._key, self._items)
-        self._stuck_at: Any = result.stuck_at
-        if isinstance(stuck_at := result.stuck_at, Iterator):
-            self._stuck_at = Spool(cleanup)
-            result.stuck_at = map(self._spooled, stuck_at)
+        self._stuck_at = result.stuck_at
+        if isinstance(result.stuck_at, Iterator):
+            self._stuck_at = _spool_stuck_at(result, cleanup)
             self._items = faults(result)
-
-    def _spooled(self, stuck: dict[str, int]) -> dict[str, int]:
-        self._stuck_at.append(stuck)
-        return stuck
 
     def _passing(self, item: Any) -> Any:
         if self._room > 0 or len(self._start) < 2:
@@ -110,7 +115,7 @@ def entries(result: Result) -> Iterator[tuple[str, Any]]:
     with ExitStack() as cleanup:
         first = listed_key(result) if is_lazy(result) else _long_list(result)
         if first and is_lazy(result):
-            yield first, drain(result, cleanup)
+            yield first, _lazy_items(result, cleanup)
         elif first:
             items = in_time(result, getattr(result, first), _LISTS[first])
             yield first, map(_case, items) if first == "cases" else items

@@ -43,12 +43,13 @@ def write(result: Result, file: IO[str]) -> None:
 
 
 def _drawn(result: Result) -> dict[str, Any]:
-    """The pictures that the limits leave room for, the answer's first."""
+    """The pictures that the limits leave room for, the answer's first. `shortage` names a limit that was met."""
     drawn: dict[str, Any] = {"pictures": [], "tradeoff_pictures": [], "plan_pictures": [], "shortage": ""}
 
     def draw() -> None:
-        for key, pictures in zip(drawn, (_answer_pictures, _tradeoff_pictures, _plan_pictures)):
-            drawn[key].extend(pictures(result))
+        drawn["pictures"].extend(_answer_pictures(result))
+        drawn["tradeoff_pictures"].extend(_tradeoff_pictures(result))
+        drawn["plan_pictures"].extend(_plan_pictures(result))
 
     if (budget := writing_budget()) is None:
         draw()

@@ -1,6 +1,6 @@
-"""The schedule in an assignment: the tasks of the model's constraints of scheduling."""
+"""The schedule in an assignment: the tasks of the model's scheduling constraints."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from solver.model.expressions import Expr, Term, Value, variables_of
 from solver.model.problem import Model
 from solver.model.result import Result
 from solver.report.families import split_name
-from solver.report.section import Bar, Section
+from solver.report.section import Bar, Section, Table
 from solver.report.wording import shown
 from solver.tasks.presenting import json_value
 
@@ -120,13 +120,14 @@ def _time(clock: Clock | None, number: Number) -> Any:
     return clock.moment(number) if clock else json_value(number)
 
 
-def schedule_table(used: list[Resource]) -> tuple[Sequence[str], list[Sequence[Any]]]:
+def schedule_table(used: list[Resource]) -> Table:
     clock = common_clock(used)
-    return ("task", "resource", "start", "end"), [
+    rows = (
         (task.name, resource.name, _time(clock, task.start), _time(clock, task.end))
         for resource in used
         for task in resource.tasks
-    ]
+    )
+    return [("task", "resource", "start", "end"), *rows]
 
 
 def schedule_section(used: list[Resource]) -> Section:

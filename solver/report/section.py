@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 WIDTH = 110  # characters that a grid or a row of values may take
 FEW_ROWS = 40  # of a table, where a glance is enough
@@ -18,6 +18,7 @@ class Bar(NamedTuple):
 
 
 Cell = str | Bar
+Table = list[Sequence[Any]]  # values that are not text yet: the header, and then the rows
 
 
 class Section(NamedTuple):

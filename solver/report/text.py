@@ -28,9 +28,9 @@ def render(result: Result, limit: int | None = FEW_ROWS) -> str:
 
 def write(result: Result, file: TextIO, limit: int | None = None) -> None:
     blocks = "█▏▎▍▌▋▊▉" if (file.encoding or "utf").lower().startswith("utf") else "#"
-    gap, watched = "", file.isatty()
+    gap, interactive = "", file.isatty()
     for section in _sections(result, limit):
-        for lines in filter(None, _lines(section, blocks, watched)):
+        for lines in filter(None, _lines(section, blocks, interactive)):
             file.write(gap + "\n".join(map(str.rstrip, lines)) + "\n")
             gap = ""
         gap = "\n"
@@ -43,15 +43,15 @@ def _sections(result: Result, limit: int | None) -> Iterator[Section]:
     yield costs.run_section(result)
 
 
-def _lines(section: Section, blocks: str, watched: bool) -> Iterator[list[str]]:
-    """The lines, some at a time. On a terminal (`watched`), each lazy row is given as soon as it arrives."""
+def _lines(section: Section, blocks: str, interactive: bool) -> Iterator[list[str]]:
+    """The lines, some at a time. On a terminal, each lazy row is given as soon as it arrives."""
     if section.title:
         yield [printable(section.title)]
     if section.sentences or section.items:
         yield [f"  {line}" for line in chain(map(printable, section.sentences), _columns(section.items))]
     for n, part in enumerate(_side_by_side(section) if section.grid else [section]):
         yield from [[""]] if n else []
-        yield from _table(part, blocks, watched)
+        yield from _table(part, blocks, interactive)
 
 
 def _side_by_side(grid: Section) -> Iterator[Section]:
@@ -73,12 +73,12 @@ def _columns(items: Sequence[str]) -> Iterator[str]:
         yield "".join(_padded(text, width, False) for text in texts[start : start + across])
 
 
-def _table(section: Section, blocks: str, watched: bool) -> Iterator[list[str]]:
+def _table(section: Section, blocks: str, interactive: bool) -> Iterator[list[str]]:
     """A column is laid out in one step, which is several times faster than cell by cell."""
     rows = chain([section.header] if section.header else [], section.rows)
     batch = list(islice(rows, None if isinstance(section.rows, Sequence) else _MEASURED_ROWS))
     widths: list[int] = []
-    size = 1 if watched else _MEASURED_ROWS
+    size = 1 if interactive else _MEASURED_ROWS
     while batch:
         columns: list[Iterable[str]] = [[""] * len(batch)]  # the indent
         for c, cells in enumerate(zip_longest(*batch, fillvalue="")):

@@ -30,10 +30,10 @@ def gantt_html(resources: list[Resource]) -> str:
     sizes = {"wide": PAGE_INCHES, "narrow": _NARROW_INCHES}
     charts = {name: svg(gantt, resources, inches) for name, inches in sizes.items()}
     # A browser draws no hatching whose pattern has the id of one in a hidden chart.
-    return "".join(f'<div class="{name}">{_own_ids(chart, name)}</div>' for name, chart in charts.items())
+    return "".join(f'<div class="{name}">{_with_unique_ids(chart, name)}</div>' for name, chart in charts.items())
 
 
-def _own_ids(chart: str, name: str) -> str:
+def _with_unique_ids(chart: str, name: str) -> str:
     return re.sub(r'(?:<pattern id="|style="fill: url\(#)h[0-9a-f]+', rf"\g<0>-{name}", chart)
 
 

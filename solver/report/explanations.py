@@ -9,11 +9,10 @@ from solver.model.problem import Model
 from solver.model.result import Result
 from solver.report.families import dated, dated_names
 from solver.report.schedule import exact_values
-from solver.report.section import Section
+from solver.report.section import Section, Table
 from solver.report.wording import shown
 from solver.tasks.presenting import json_value
 
-Table = tuple[Sequence[str], list[Sequence[Any]]]
 _MOST_FIELDS = 8
 
 
@@ -32,46 +31,46 @@ def _fields(model: Model, row: Any) -> list[str]:
 
 
 def violated_table(result: Result) -> Table:
-    model, broken, rows = result.details.model, set(result.violated or ()), list[Sequence[Any]]()
+    model, broken = result.details.model, set(result.violated or ())
+    table: Table = [("preference", "weight", "row")]
     if model and broken and result.assignment:
         value = Evaluator(exact_values(model, result.assignment))
-        listed = (each for each in model.preferences or () if each.name in broken and not value(each.term))
-        rows = [
-            (dated_names(model, each.name, True), json_value(value(each.weight)), _about(model, each.rows))
-            for each in listed
-        ]
-    return ("preference", "weight", "row"), rows
+        for each in model.preferences or ():
+            if each.name in broken and not value(each.term):
+                name = dated_names(model, each.name, is_rule=True)
+                table.append((name, json_value(value(each.weight)), _about(model, each.rows)))
+    return table
 
 
 def changed_table(result: Result) -> Table:
-    changed = result.changed or {}
-    old, new = (dated(result.details.model, {name: pair[side] for name, pair in changed.items()}) for side in (0, 1))
-    return ("variable", "old", "new"), [
-        (dated_names(result.details.model, name), old[name], new[name]) for name in changed
-    ]
+    model, changed = result.details.model, result.changed or {}
+    old, new = (dated(model, {name: pair[side] for name, pair in changed.items()}) for side in (0, 1))
+    return [("variable", "old", "new"), *((dated_names(model, name), old[name], new[name]) for name in changed)]
 
 
 def conflict_table(result: Result) -> Table:
     """A line for each constraint, and below it one for each of its parts that clash."""
-    model, places, rows = result.details.model, result.details.conflict_places, list[Sequence[Any]]()
+    model, places = result.details.model, result.details.conflict_places
+    table: Table = [("conflict", "place", "detail")]
     for name in result.conflict or ():
-        about = [text for text in [_about(model, model.constraint_rows.get(name, ())) if model else ""] if text]
-        parts = (result.conflict_parts or {}).get(name, ())
-        first, *more = [*about, *(dated_names(model, part) for part in parts)] or [""]
-        rows += [
-            (dated_names(model, name, True), str(places.get(name) or ""), first),
-            *(("", "", text) for text in more),
-        ]
-    return ("conflict", "place", "detail"), rows
+        details = [dated_names(model, part) for part in (result.conflict_parts or {}).get(name, ())]
+        if model and (about := _about(model, model.constraint_rows.get(name, ()))):
+            details.insert(0, about)
+        first, *more = details or [""]
+        table.append((dated_names(model, name, is_rule=True), str(places.get(name) or ""), first))
+        table += [("", "", text) for text in more]
+    return table
 
 
 def _section(title: str, table: Table, **rest: Any) -> Section:
-    header, rows = table
+    """The last column is left out if it is empty."""
+    header, *rows = table
     width = len(header) if any(row[-1] != "" for row in rows) else len(header) - 1
     return Section(title, header=header[:width], rows=[list(map(shown, row[:width])) for row in rows], **rest)
 
 
-def planning_sections(result: Result) -> Iterator[Section]:
+def compromise_sections(result: Result) -> Iterator[Section]:
+    """What the answer gives up: values of the earlier result, and preferences."""
     if result.changed:
         yield _section("Changes", changed_table(result))
     if result.violated:
