@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from solver.circuits.clocked import ClockedHunt
-from solver.circuits.hunt import Hunt
+from solver.circuits.faults import Fault
+from solver.circuits.hitting_sets import HittingSetSearch
 from solver.circuits.problem import Problem
-from solver.circuits.rig import Rig
-from solver.circuits.stuck import Fault
+from solver.circuits.sequential import SingleFaultSearch
+from solver.circuits.tracing import PathTracer
 from solver.driver import thresholds
 from solver.errors import Stopped, UnsuitableError
 from solver.model.circuit import SITES, Circuit
@@ -31,12 +31,12 @@ def advice(written: Circuit, problem: Problem, faults: float, budget: Budget) ->
 
 
 def _first(problem: Problem, most: int, budget: Budget) -> list[str] | None:
-    hunt = (
-        ClockedHunt(problem)
+    simulator = (
+        SingleFaultSearch(problem)
         if problem.captures
-        else Hunt(problem, problem.live_sites if problem.is_stuck_at else problem.cones)
+        else HittingSetSearch(problem, problem.live_sites if problem.is_stuck_at else problem.cones)
     )
-    parts = next(filter(None, (hunt.parts(size, budget) for size in range(most + 1))), [])
+    parts = next(filter(None, (simulator.parts(size, budget) for size in range(most + 1))), [])
     found = [next(part.diagnoses(budget)) for part in parts]
     return [problem.names[site] for each in found for site in each.explanation.gates] if parts else None
 
@@ -56,10 +56,12 @@ def _one_signal_explains(problem: Problem, budget: Budget) -> bool:
     """Whether flipping one could. This is far cheaper than to make a gate of every pin."""
     if problem.unknowns:
         return False
-    rig = Rig.sampling(problem)
-    vectors, keys, rows = rig.traces([], budget)
+    tracer = PathTracer.sampling(problem)
+    vectors, keys, rows = tracer.traces([], budget)
     counts = np.bincount(keys >> 1, np.bitwise_count(rows).sum(axis=1))
-    if any(rig.last_faults([], [Fault(signal) for signal in np.flatnonzero(counts >= len(vectors)).tolist()], budget)):
+    if any(
+        tracer.last_faults([], [Fault(signal) for signal in np.flatnonzero(counts >= len(vectors)).tolist()], budget)
+    ):
         return True
     return bool(problem.cells) and problem.is_stuck_at  # a pin can flip several outputs of a cell
 

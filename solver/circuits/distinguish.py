@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.circuits.census import Likely
-from solver.circuits.lanes import unpacked
+from solver.circuits.bitparallel import unpacked
 from solver.circuits.likelihood import weighed
 from solver.circuits.problem import Problem
 from solver.circuits.queries import cheapest
-from solver.circuits.simulation import Trial, can_try
+from solver.circuits.scores import Weighted
+from solver.circuits.simulation import FaultSimulation, can_simulate
 from solver.driver.driver import Driver
 from solver.errors import UnsuitableError
 from solver.model.circuit import Circuit, Gate
@@ -23,68 +23,70 @@ _LEAST_LOG = -14.0  # against the best, so that ruling out an unlikely diagnosis
 _MOST_FLIPPED = 6
 
 
-class _Guess(NamedTuple):
+class _Hypothesis(NamedTuple):
     weight: float
     sites: tuple[int, ...]
     stuck: dict[int, int] | None  # under the weak model, none
 
 
-def next_vector(driver: Driver, problem: Problem, leading: Sequence[Likely]) -> dict[str, int] | None:
+def next_vector(driver: Driver, problem: Problem, leading: Sequence[Weighted]) -> dict[str, int] | None:
     """The best of many random vectors. If none splits the diagnoses, search finds one or proves that none can."""
     weights = [(math.exp(max(log - leading[0][0], _LEAST_LOG)), sites) for log, sites in leading]
-    guesses = [guess for weight, sites in weights for guess in _guesses(driver, problem, weight, sites)]
-    if len(guesses) < 2:
+    hypotheses = [hypothesis for weight, sites in weights for hypothesis in _hypotheses(driver, problem, weight, sites)]
+    if len(hypotheses) < 2:
         return None
     rng = random.Random(driver.settings.seed)
     columns = {signal: rng.getrandbits(_RANDOM_VECTORS) for signal in problem.inputs}
-    gains = _gains(driver, problem.applying(columns, _RANDOM_VECTORS), guesses)
+    gains = _gains(driver, problem.applying(columns, _RANDOM_VECTORS), hypotheses)
     if gains[best := int(gains.argmax())] > 0:
         levels = {signal: column >> best & 1 for signal, column in columns.items()}
     else:
-        found = (_splitting(driver, problem, guesses[0], other) for other in guesses[1:])
+        found = (_splitting(driver, problem, hypotheses[0], other) for other in hypotheses[1:])
         if not (levels := next(filter(None, found), {})):
             return None
     names = {signal: problem.names[signal].removesuffix(" applied") for signal in problem.inputs}
     return {name: levels[signal] for signal, name in names.items() if " " not in name}
 
 
-def _guesses(driver: Driver, problem: Problem, weight: float, sites: tuple[int, ...]) -> list[_Guess]:
+def _hypotheses(driver: Driver, problem: Problem, weight: float, sites: tuple[int, ...]) -> list[_Hypothesis]:
     outputs = problem.outputs_of(sites)
     if problem.circuit.fault_model == "weak":
         if len(outputs) > _MOST_FLIPPED:
             raise UnsuitableError("too many faults to choose a test under the weak model; try --fault-model stuck-at")
-        return [_Guess(weight, sites, None)]
-    if len(outputs) <= _MOST_FLIPPED and can_try(problem, len(outputs), driver.budget):
-        fitting = Trial(problem, sites).stuck_values()
+        return [_Hypothesis(weight, sites, None)]
+    if len(outputs) <= _MOST_FLIPPED and can_simulate(problem, len(outputs), driver.budget):
+        fitting = FaultSimulation(problem, sites).stuck_values()
     else:
         values = weighed(driver, problem, sites)[1].values
         fitting = [{gate: values[gate] & 1 for gate in outputs}]
-    return [_Guess(weight / len(fitting), sites, stuck) for stuck in fitting]
+    return [_Hypothesis(weight / len(fitting), sites, stuck) for stuck in fitting]
 
 
-def _gains(driver: Driver, tests: Problem, guesses: Sequence[_Guess]) -> np.ndarray:
+def _gains(driver: Driver, tests: Problem, hypotheses: Sequence[_Hypothesis]) -> np.ndarray:
     """For each vector, the mutual information of its outputs and the diagnosis; 0 unless it could rule one out."""
-    random, total = np.random.default_rng(0), sum(guess.weight for guess in guesses)
+    random, total = np.random.default_rng(0), sum(hypothesis.weight for hypothesis in hypotheses)
     salts = dict(zip(tests.observed, random.integers(1 << 62, size=len(tests.observed))))
     outcomes = []  # for each guess, a fingerprint of the wrong outputs, by block and vector
-    for _, sites, stuck in guesses:
+    for _, sites, stuck in hypotheses:
         driver.budget.check()
-        if not can_try(tests, 0 if stuck is not None else len(tests.outputs_of(sites)), driver.budget):
+        if not can_simulate(tests, 0 if stuck is not None else len(tests.outputs_of(sites)), driver.budget):
             raise UnsuitableError("there is too little memory to simulate new tests")
-        trial = Trial(tests, sites, None if stuck is None else {g: tests.everywhere * v for g, v in stuck.items()})
-        prints = np.zeros(trial.ones.bit_length(), np.int64)
-        for signal, lanes in trial.errors.items():
-            prints ^= unpacked([lanes], len(prints))[0] * salts[signal]
-        outcomes.append(prints.reshape(-1, tests.width).T.tolist())
+        simulation = FaultSimulation(
+            tests, sites, None if stuck is None else {g: tests.all_vectors * v for g, v in stuck.items()}
+        )
+        signatures = np.zeros(simulation.ones.bit_length(), np.int64)
+        for signal, mask in simulation.errors.items():
+            signatures ^= unpacked([mask], len(signatures))[0] * salts[signal]
+        outcomes.append(signatures.reshape(-1, tests.width).T.tolist())
     gains = np.zeros(tests.width)
     for vector, results in enumerate(zip(*outcomes)):
         if len({frozenset(each) for each in results}) > 1:
             overall, within = defaultdict[int, float](float), 0.0
-            for guess, each in zip(guesses, results):
+            for hypothesis, each in zip(hypotheses, results):
                 chances = {outcome: count / len(each) for outcome, count in Counter(each).items()}
-                within += guess.weight / total * _entropy(list(chances.values()))
+                within += hypothesis.weight / total * _entropy(list(chances.values()))
                 for outcome, chance in chances.items():
-                    overall[outcome] += guess.weight / total * chance
+                    overall[outcome] += hypothesis.weight / total * chance
             gains[vector] = max(_entropy(list(overall.values())) - within, 1e-12)
     return gains
 
@@ -104,12 +106,12 @@ class _Miter:
         self.gates[name] = gate
         return name
 
-    def outputs(self, guess: _Guess) -> list[list[str]]:
+    def outputs(self, hypothesis: _Hypothesis) -> list[list[str]]:
         """The observed signals, under each behaviour of the faulty sites."""
-        problem, free = self._problem, self._problem.outputs_of(guess.sites)
+        problem, free = self._problem, self._problem.outputs_of(hypothesis.sites)
         settings = [{gate: block >> bit & 1 for bit, gate in enumerate(free)} for block in range(1 << len(free))]
         copies = []
-        for stuck in settings if guess.stuck is None else [guess.stuck]:
+        for stuck in settings if hypothesis.stuck is None else [hypothesis.stuck]:
             wires = [str(signal) for signal in problem.inputs]
             for gate, logic in problem.gates.items():
                 kind, inputs = problem.circuit.gates[problem.names[gate]].kind, [wires[s] for s in logic.inputs]
@@ -123,7 +125,7 @@ class _Miter:
         return self.gate("or", [self.gate("xor", pair) for pair in zip(first, second) if pair[0] != pair[1]])
 
 
-def _splitting(driver: Driver, problem: Problem, first: _Guess, second: _Guess) -> dict[int, int] | None:
+def _splitting(driver: Driver, problem: Problem, first: _Hypothesis, second: _Hypothesis) -> dict[int, int] | None:
     """Inputs under which one of the two can give outputs that the other cannot."""
     miter = _Miter(problem)
     ones, others = miter.outputs(first), miter.outputs(second)

@@ -7,14 +7,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from solver.circuits.lanes import Logic
+from solver.circuits.bitparallel import Logic
 from solver.circuits.problem import Explanation, Problem
 from solver.model.network import Image, Kind, Network, Table
 
 # What a wire carries: 0, 1, or twice the successor of a variable, plus 1 for its negation.
 Literal: TypeAlias = int
 # The gates that may be faulty, each with a cost or log-weight for being healthy and one for being faulty.
-Faults: TypeAlias = Mapping[int, tuple[float, float]]
+FaultCosts: TypeAlias = Mapping[int, tuple[float, float]]
 
 _WIDEST = {False: 5, True: 3}  # inputs of one table, for a conjunction and a parity
 _LOG_HALF = -math.log(2)
@@ -27,7 +27,7 @@ class Encoding:
     Without `health` variables there is one vector, and a gate's table tells only whether its output is wrong.
     """
 
-    def __init__(self, problem: Problem, faults: Faults, kind: Kind, health: bool = True) -> None:
+    def __init__(self, problem: Problem, faults: FaultCosts, kind: Kind, health: bool = True) -> None:
         self.problem, self._faults, self._kind = problem, faults, kind
         self.values: list[range] = []
         self.tables: list[Table] = []
@@ -85,7 +85,7 @@ class Encoding:
                 level = (positions[literal // 2 - 1] if literal > 1 else 0) ^ literal & 1
                 values[signal] = values.get(signal, 0) | level << vector
         for gate in outputs if self._states else ():
-            values[gate] = self.problem.everywhere if positions[self._states[gate]] == 2 else 0
+            values[gate] = self.problem.all_vectors if positions[self._states[gate]] == 2 else 0
         return Explanation(tuple(sorted(gates)), values)
 
     def _variable(self, values: range = _BOOLEAN) -> int:
@@ -166,7 +166,9 @@ def _charged(wrong: np.ndarray, healthy: float, faulty: float, kind: Kind) -> np
     return np.where(wrong, float(faulty), float(healthy))
 
 
-def encode(problem: Problem, faults: Faults, kind: Kind, check: Callable[[], None], health: bool = True) -> Encoding:
+def encode(
+    problem: Problem, faults: FaultCosts, kind: Kind, check: Callable[[], None], health: bool = True
+) -> Encoding:
     """All the vectors; a circuit that has none is encoded once, with every signal free."""
     encoding = Encoding(problem, faults, kind, health)
     for vector in range(problem.width or 1):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from solver.circuits.lanes import bits_of, output
+from solver.circuits.bitparallel import bits_of, output
 from solver.circuits.problem import Explanation, Problem
-from solver.circuits.simulation import Trial, fits
+from solver.circuits.simulation import FaultSimulation, fits
 from solver.runtime.budget import Budget
 
 _SAMPLED_VECTORS = 32  # a multiple of 8
@@ -19,27 +19,27 @@ def complete(problem: Problem, suspects: Sequence[int], start: Sequence[int], bu
     while True:
         budget.check()
         free = len(problem.outputs_of(gates)) + problem.most_unknowns
-        lanes = max(problem.width << free, _SAMPLED_VECTORS * len(suspects))
-        if free > _MOST_FREE_SIGNALS or not fits(len(problem.names), lanes, budget):
+        patterns = max(problem.width << free, _SAMPLED_VECTORS * len(suspects))
+        if free > _MOST_FREE_SIGNALS or not fits(len(problem.names), patterns, budget):
             return None
-        trial = Trial(problem, gates)
-        if trial.covers(trial.valid):
-            return trial.minimal()
-        if (gate := _most_helpful(trial, suspects)) is None:
+        simulation = FaultSimulation(problem, gates)
+        if simulation.covers(simulation.valid):
+            return simulation.minimal()
+        if (gate := _most_helpful(simulation, suspects)) is None:
             return None
         gates.append(gate)
 
 
-def _most_helpful(trial: Trial, suspects: Sequence[int]) -> int | None:
-    """Flip each suspect, in lanes of its own, on top of the best values so far for some unexplained vectors."""
-    problem = trial.problem
-    vectors = bits_of(trial.unexplained)[:_SAMPLED_VECTORS]
-    forced = trial.nearest().values
+def _most_helpful(simulation: FaultSimulation, suspects: Sequence[int]) -> int | None:
+    """Flip each suspect, in patterns of its own, on top of the best values so far for some unexplained vectors."""
+    problem = simulation.problem
+    vectors = bits_of(simulation.unexplained)[:_SAMPLED_VECTORS]
+    forced = simulation.nearest().values
     blocks = {gate: number for number, gate in enumerate(suspects) if gate not in forced}
     size, count = (len(vectors) + 7) // 8, len(suspects) + 1  # in the last block, nothing is flipped
 
     def spread(column: int) -> int:
-        block = sum([(column >> vector & 1) << lane for lane, vector in enumerate(vectors)])
+        block = sum([(column >> vector & 1) << bit for bit, vector in enumerate(vectors)])
         return int.from_bytes(block.to_bytes(size, "little") * count, "little")
 
     ones, block = (1 << 8 * size * count) - 1, (1 << 8 * size) - 1

@@ -3,7 +3,7 @@
 from typing import Any
 
 
-def examine(graph: Any, word: Any, forcing: Any, scratch: Any, candidates: Any, traces: Any) -> Any:
+def simulate_and_trace(circuit: Any, word: Any, forcing: Any, scratch: Any, candidates: Any, traces: Any) -> Any:
     """The vectors that stay wrong under each of the `blocks` settings of the forced signals.
 
     Of the `candidates`, only those stay alive whose flip mends all these vectors. With `traces`, a wrong signal of each
@@ -11,9 +11,9 @@ def examine(graph: Any, word: Any, forcing: Any, scratch: Any, candidates: Any, 
     settles a gate, a trace goes through that input alone: while its gates keep their function, the signal stays wrong.
     """
     # The bits of a form: 1 for a parity, or else a disjunction; 2 unless that negates its inputs; 4 to negate it.
-    forms, starts, sources, reader_starts, readers, watched = graph
+    forms, starts, sources, reader_starts, readers, observed = circuit
     values, seen, high, preferred, ones = word
-    forced, bits, forced_lanes, fixed, blocks = forcing
+    forced, bits, forced_masks, fixed, blocks = forcing
     held, queued, pages, implicated, always, mended, changed, before, logged = scratch  # a page is 64 signals
     sites, stuck, alive = candidates
     none = ones ^ ones
@@ -39,24 +39,24 @@ def examine(graph: Any, word: Any, forcing: Any, scratch: Any, candidates: Any, 
                 queued[gate] = 0
             pages[page] = 0
         wrong = none
-        for place in range(len(watched)):
-            wrong |= values[watched[place]] & seen[place] ^ high[place]
+        for place in range(len(observed)):
+            wrong |= values[observed[place]] & seen[place] ^ high[place]
         return wrong
 
-    def implicate(signal: Any, lanes: Any) -> None:
-        if lanes:
-            implicated[signal] |= lanes
+    def implicate(signal: Any, mask: Any) -> None:
+        if mask:
+            implicated[signal] |= mask
             pages[signal >> 6] = 1
 
     def trace(rest: Any) -> None:
         # A signal that is wrong in every setting keeps the traces of a vector together, and so its conflict short.
         for choice in range(4):
-            for place in range(len(watched) if rest else 0):
-                lanes = rest & (values[watched[place]] & seen[place] ^ high[place])
-                if lanes:
-                    lanes &= (always[place] if choice < 2 else ones) & (ones if choice & 1 else preferred[place])
-                    implicate(watched[place], lanes)
-                    rest ^= lanes
+            for place in range(len(observed) if rest else 0):
+                mask = rest & (values[observed[place]] & seen[place] ^ high[place])
+                if mask:
+                    mask &= (always[place] if choice < 2 else ones) & (ones if choice & 1 else preferred[place])
+                    implicate(observed[place], mask)
+                    rest ^= mask
         for page in range(len(pages) - 1, -1, -1):
             for gate in range(min(page + pages[page] << 6, len(values)) - 1, (page << 6) - 1, -1):
                 if implicated[gate] and not held[gate]:
@@ -81,25 +81,25 @@ def examine(graph: Any, word: Any, forcing: Any, scratch: Any, candidates: Any, 
         vectors = unexplained & -unexplained if stage == 1 and len(sites) else unexplained
         for block in range(blocks if unexplained else 0):
             for place in range(len(forced)):  # in a Gray code, so that one changes at a time
-                level = forced_lanes[place] if (fixed | block ^ block >> 1) >> bits[place] & 1 else none
+                level = forced_masks[place] if (fixed | block ^ block >> 1) >> bits[place] & 1 else none
                 logged[0] = 0
-                change(forced[place], values[forced[place]] & ~forced_lanes[place] | level)
+                change(forced[place], values[forced[place]] & ~forced_masks[place] | level)
             logged[0] = 0
             wrong = settle()
             if not stage:
                 unexplained &= wrong
-                for place in range(len(watched) if len(traces) else 0):
-                    always[place] &= values[watched[place]] & seen[place] ^ high[place]
+                for place in range(len(observed) if len(traces) else 0):
+                    always[place] &= values[observed[place]] & seen[place] ^ high[place]
             elif len(traces):
                 trace(unexplained)
             for place in range(len(sites) if stage else 0):
-                site, lanes = sites[place], vectors & ~mended[place]
+                site, mask = sites[place], vectors & ~mended[place]
                 if stuck[place] >= 0:
-                    lanes &= ~values[site] if stuck[place] else values[site]
-                if alive[place] and lanes:
+                    mask &= ~values[site] if stuck[place] else values[site]
+                if alive[place] and mask:
                     logged[0] = 0
-                    change(site, values[site] ^ lanes)
-                    mended[place] |= lanes & ~settle()
+                    change(site, values[site] ^ mask)
+                    mended[place] |= mask & ~settle()
                     for entry in range(logged[0]):
                         values[changed[entry]] = before[entry]
         for place in range(len(sites) if stage else 0):

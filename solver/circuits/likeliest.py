@@ -10,11 +10,11 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from solver.circuits.census import Census
-from solver.circuits.encoding import Faults, log_priors
+from solver.circuits.encoding import FaultCosts, log_priors
 from solver.circuits.likelihood import weighed
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.queries import CircuitQuery, cheapest
+from solver.circuits.scores import Scores
 from solver.circuits.smallest import Smallest
 from solver.driver.choose import maximizes_health_on_tables
 from solver.driver.driver import Driver
@@ -38,10 +38,12 @@ class Likeliest:
         self._priors = log_priors(problem)
         halving = _LOG_2 if _is_halved(problem) else 0.0
         self._logs = {gate: (healthy, faulty - halving) for gate, (healthy, faulty) in self._priors.items()}
-        self._costs: Faults = {gate: (_cost(healthy), _cost(faulty)) for gate, (healthy, faulty) in self._logs.items()}
+        self._costs: FaultCosts = {
+            gate: (_cost(healthy), _cost(faulty)) for gate, (healthy, faulty) in self._logs.items()
+        }
         self.best: Weighed | None = None
         self.bound = 0.0
-        self.census: Census | None = None
+        self.scores: Scores | None = None
         self.progress = Progress()
 
     @cached_property
@@ -80,13 +82,13 @@ class Likeliest:
         self.progress = smallest.progress
         if not (first := smallest.one()):
             return False
-        self.census = census = smallest.census(first)
-        self.best = self._weighed(census.leading()[0][1])
-        if not (census.is_complete and census.is_exact):
+        self.scores = scores = smallest.scores(first)
+        self.best = self._weighed(scores.leading()[0][1])
+        if not (scores.is_complete and scores.is_exact):
             return False
         odds = sorted((faulty - healthy for healthy, faulty in priors), reverse=True)
-        ceilings = list(itertools.accumulate(odds, initial=math.fsum(healthy for healthy, _ in priors)))
-        rivals = [ceiling for ceiling in ceilings[len(first.gates) + 1 :] if ceiling > self.best[0]]
+        uppers = list(itertools.accumulate(odds, initial=math.fsum(healthy for healthy, _ in priors)))
+        rivals = [upper for upper in uppers[len(first.gates) + 1 :] if upper > self.best[0]]
         self.bound = max(rivals, default=self.best[0])
         # Under the weak model every superset explains the observations too, and each would have to be weighed.
         more = min(len(rivals), len(odds) // 2, 20)
@@ -123,11 +125,11 @@ class Likeliest:
         if not (best := driver.solve(self.query, self.progress).best):
             return
         first = best.assignment.gates
-        ceiling = _Ceiling(self._logs, problem, len(first), ties_only)
-        yield ceiling.at(first), first
-        slack = 0 if ties_only and ceiling.is_tight(first) else math.inf
+        upper = _UpperBound(self._logs, problem, len(first), ties_only)
+        yield upper.at(first), first
+        slack = 0 if ties_only and upper.is_tight(first) else math.inf
         rest = driver.solve(cheapest(problem, self._costs, driver.budget.check, math.inf, slack)).solutions()
-        yield from ((ceiling.at(found.gates), found.gates) for _, found, _ in rest if found.gates != first)
+        yield from ((upper.at(found.gates), found.gates) for _, found, _ in rest if found.gates != first)
 
 
 def _is_halved(problem: Problem) -> bool:
@@ -139,7 +141,7 @@ def _cost(log: float) -> float:
     return round(-log / _UNIT) if log > -math.inf else math.inf
 
 
-class _Ceiling:
+class _UpperBound:
     """A bound on the probability of every set whose weight is at most that of a given one.
 
     With many vectors, a set's weight is its prior, which is the bound. With one, the weight is that of one value for

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from solver.circuits.clocked import faults_of, follow
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.queries import CircuitQuery, cheapest
-from solver.circuits.simulation import Trial, can_try
+from solver.circuits.sequential import faults_of, forward_algorithm
+from solver.circuits.simulation import FaultSimulation, can_simulate
 from solver.driver.driver import Driver
 from solver.errors import CheckError, UnsuitableError
 from solver.queries.query import Inference
@@ -36,13 +36,13 @@ def log_likelihood(driver: Driver, problem: Problem, sites: Sequence[int]) -> fl
 
 def _simulated(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[float, Explanation | None] | None:
     outputs = len(problem.outputs_of(sites))
-    if can_try(problem, outputs, driver.budget):
-        trial = Trial(problem, sites)
-        return trial.log_likelihood(), trial.explanation()
+    if can_simulate(problem, outputs, driver.budget):
+        simulation = FaultSimulation(problem, sites)
+        return simulation.log_likelihood(), simulation.explanation()
     if problem.captures and outputs <= _MOST_STUCK:
         with contextlib.suppress(UnsuitableError):
             guesses = list(itertools.product(*[faults_of(problem, site) for site in sites]))
-            found = follow(problem, guesses, driver.budget)
+            found = forward_algorithm(problem, guesses, driver.budget)
             logs = np.array([each.log_likelihood for each in found], float)
             return float(np.logaddexp.reduce(logs)), found[0].explanation if found else None
     return None

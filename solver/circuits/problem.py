@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from solver.circuits.lanes import Logic, output, packed, unpacked
+from solver.circuits.bitparallel import Logic, output, packed, unpacked
 from solver.circuits.sites import with_sites_as_gates
 from solver.model.circuit import Circuit, Log
 
@@ -63,7 +63,7 @@ class Problem:
         self._fan_ins: dict[frozenset[int], list[int]] = {}
 
     @property
-    def everywhere(self) -> int:
+    def all_vectors(self) -> int:
         return (1 << self.width) - 1
 
     def outputs_of(self, sites: Iterable[int]) -> list[int]:
@@ -86,16 +86,16 @@ class Problem:
     @cached_property
     def unknowns(self) -> dict[int, int]:
         """For each input that matters where it is unobserved, those vectors."""
-        everywhere, observed = self.everywhere, self.observed
-        unseen = {s: lanes for s in self.inputs if (lanes := everywhere ^ observed.get(s, (0, 0))[0])}
+        all_vectors, observed = self.all_vectors, self.observed
+        unseen = {s: mask for s in self.inputs if (mask := all_vectors ^ observed.get(s, (0, 0))[0])}
         if not any(self.readers[signal] or self.captures for signal in unseen):
             return {}
         needed = {signal: seen for signal, (seen, _) in observed.items()}
-        needed |= dict.fromkeys([*self.captures, *self.captures.values()], everywhere)
+        needed |= dict.fromkeys([*self.captures, *self.captures.values()], all_vectors)
         for gate, logic in reversed(self.gates.items()):
-            for source in logic.inputs if (lanes := needed.pop(gate, 0)) else ():
-                needed[source] = lanes | needed[source] if source in needed else lanes
-        return {signal: lanes for signal in unseen if (lanes := unseen[signal] & needed.get(signal, 0))}
+            for source in logic.inputs if (mask := needed.pop(gate, 0)) else ():
+                needed[source] = mask | needed[source] if source in needed else mask
+        return {signal: mask for signal in unseen if (mask := unseen[signal] & needed.get(signal, 0))}
 
     @cached_property
     def most_unknowns(self) -> int:
@@ -105,11 +105,11 @@ class Problem:
     @cached_property
     def unknown_bits(self) -> list[tuple[int, int, int]]:
         """Triples of an input, n, and the vectors whose n-th unknown input it is."""
-        after, triples = [self.everywhere] + [0] * self.most_unknowns, []  # the vectors that have had so many
+        after, triples = [self.all_vectors] + [0] * self.most_unknowns, []  # the vectors that have had so many
         for signal, vectors in self.unknowns.items():
-            moved = [lanes & vectors for lanes in after]
-            triples += [(signal, bit, lanes) for bit, lanes in enumerate(moved) if lanes]
-            after = [lanes & ~vectors | arrived for lanes, arrived in zip(after, [0, *moved])]
+            moved = [mask & vectors for mask in after]
+            triples += [(signal, bit, mask) for bit, mask in enumerate(moved) if mask]
+            after = [mask & ~vectors | arrived for mask, arrived in zip(after, [0, *moved])]
         return triples
 
     @cached_property
@@ -120,7 +120,7 @@ class Problem:
     @cached_property
     def healthy(self) -> list[int]:
         """Each signal's value without faults, where the unobserved inputs are 0."""
-        values, ones = [self.observed.get(signal, (0, 0))[1] for signal in self.inputs], self.everywhere
+        values, ones = [self.observed.get(signal, (0, 0))[1] for signal in self.inputs], self.all_vectors
         for logic in self.gates.values():
             values.append(output(logic, values, ones))
         return values
@@ -150,7 +150,7 @@ class Problem:
             elif readers := [reader for reader in all_readers[gate] if reader in dominators]:
                 common: int | None = readers[0]
                 for other in readers[1:]:
-                    common = _meeting(dominators, common, other)
+                    common = _common_dominator(dominators, common, other)
                 dominators[gate] = common
         return dominators
 
@@ -188,8 +188,8 @@ class Problem:
         """New vectors with these inputs, and the outputs of a healthy circuit."""
         other = self._without(*_OF_VECTORS)
         other.width, other.is_stuck_at = width, False
-        other.observed = {signal: (other.everywhere, high) for signal, high in inputs.items()}
-        other.observed |= {signal: (other.everywhere, other.healthy[signal]) for signal in self.visible}
+        other.observed = {signal: (other.all_vectors, high) for signal, high in inputs.items()}
+        other.observed |= {signal: (other.all_vectors, other.healthy[signal]) for signal in self.visible}
         return other
 
     @cached_property
@@ -209,7 +209,7 @@ class Problem:
         }
         return other
 
-    def watching(self, gates: Collection[int]) -> "Problem":
+    def observing_only(self, gates: Collection[int]) -> "Problem":
         """With no observed gates but these. No input may be unknown."""
         other = self._without()
         other.observed = {s: column for s, column in self.observed.items() if s in gates or s in self.inputs}
@@ -256,7 +256,7 @@ def _depth_first(circuit: Circuit) -> list[str]:
     return order
 
 
-def _meeting(dominators: Mapping[int, int | None], a: int | None, b: int | None) -> int | None:
+def _common_dominator(dominators: Mapping[int, int | None], a: int | None, b: int | None) -> int | None:
     while a is not None and b is not None and a != b:
         a, b = (dominators[a], b) if a < b else (a, dominators[b])
     return a if a == b else None

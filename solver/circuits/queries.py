@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from solver.checking.witness import Witness
-from solver.circuits.encoding import Encoding, Faults, encode
+from solver.circuits.encoding import Encoding, FaultCosts, encode
 from solver.circuits.problem import Explanation, Problem
 from solver.driver.choose import SIMULATION
 from solver.model.expressions import Expr, Term
@@ -17,7 +17,7 @@ from solver.queries.query import Features, Inference, Query, ScaledNetwork, Solu
 from solver.tables.fitting import Wanted
 
 if TYPE_CHECKING:
-    from solver.circuits.simulated import Hunter
+    from solver.circuits.simulation_method import Simulator
 
 _OPERATORS = 6  # that a gate takes as written
 
@@ -27,10 +27,10 @@ class CircuitQuery(Query):
     """With `by_health`, only the gates' health tells solutions apart. A solution's assignment is an Explanation."""
 
     problem: Problem
-    faults: Faults
+    faults: FaultCosts
     check: Callable[[], None]  # polls the limits
     by_health: bool = False
-    hunt: "Hunter | None" = None  # if simulation can answer
+    simulator: "Simulator | None" = None  # if simulation can answer
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -49,7 +49,7 @@ class CircuitQuery(Query):
         return (
             self
             if self.limit == 1 or self.wanted is Wanted.VALUE
-            else cheapest(self.problem, self.faults, self.check, inference=self.inference, hunt=self.hunt)
+            else cheapest(self.problem, self.faults, self.check, inference=self.inference, simulator=self.simulator)
         )
 
     @property
@@ -57,17 +57,23 @@ class CircuitQuery(Query):
         vectors = self.problem.width if self.inference is not Inference.WEIGHT else 0
         size, bits = _OPERATORS * len(self.problem.gates) * vectors, len(self.faults)
         return Features(
-            self.inference, self.goal, self.limit, size, clique_bits=bits, vectors=vectors, simulates=bool(self.hunt)
+            self.inference,
+            self.goal,
+            self.limit,
+            size,
+            clique_bits=bits,
+            vectors=vectors,
+            simulates=bool(self.simulator),
         )
 
     def solution(self, cost: Any, positions: Sequence[int]) -> Solution:
         return Solution(cost, self.encoding.explanation(positions))
 
     def own_search(self, backend: str, seed: int) -> Any:
-        if self.hunt and backend == SIMULATION:
-            from solver.circuits.simulated import SimulationMethod
+        if self.simulator and backend == SIMULATION:
+            from solver.circuits.simulation_method import SimulationMethod
 
-            return SimulationMethod(self.hunt, len(self.faults), self.features)
+            return SimulationMethod(self.simulator, len(self.faults), self.features)
         from solver.circuits.search import LazySearch
 
         return LazySearch(self, backend, seed) if self.inference is not Inference.WEIGHT else None
@@ -133,12 +139,12 @@ def _gate(kind: str, inputs: list[Expr]) -> Term:
 
 def cheapest(
     problem: Problem,
-    faults: Faults,
+    faults: FaultCosts,
     check: Callable[[], None],
     limit: float = 1,
     slack: float = 0,
     inference: Inference = Inference.OPTIMIZE,
-    hunt: "Hunter | None" = None,
+    simulator: "Simulator | None" = None,
 ) -> CircuitQuery:
     """Up to `limit` sets of gates, best first, none more than `slack` worse than the first."""
     minimal = slack == 0 and all(healthy < faulty for healthy, faulty in faults.values())
@@ -150,6 +156,6 @@ def cheapest(
         problem=problem,
         faults=faults,
         check=check,
-        hunt=hunt,
+        simulator=simulator,
         by_health=inference is Inference.MAP or (limit > 1 and not (minimal and problem.is_determined)),
     )

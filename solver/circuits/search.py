@@ -11,11 +11,11 @@ from solver.backends.protocol import Goal, Listener, Optimum, Session
 from solver.backends.registry import backend_class
 from solver.circuits import greedy
 from solver.circuits.encoding import Encoding
-from solver.circuits.hunt import Hunt
+from solver.circuits.expansion import Expansion
+from solver.circuits.hitting_sets import HittingSetSearch
 from solver.circuits.problem import Explanation
 from solver.circuits.queries import CircuitQuery
-from solver.circuits.simulation import Trial, can_try
-from solver.circuits.stand_ins import StandIns
+from solver.circuits.simulation import FaultSimulation, can_simulate
 from solver.errors import CheckError
 from solver.model.formula import Node
 from solver.model.network import Formula, Kind, Network, View
@@ -58,7 +58,7 @@ class LazySearch:
             return Answer.of(itertools.starmap(Solution, found))
         size, total = math.inf, 0
         for size, roots in found:  # noqa: B007
-            total += math.prod(map(len, StandIns(self._problem, roots).cones))
+            total += math.prod(map(len, Expansion(self._problem, roots).cones))
         return Answer((size, total))
 
     def _cheapest(self, limit: float, slack: float) -> Iterator[tuple[int, Explanation]]:
@@ -84,7 +84,7 @@ class LazySearch:
             outputs = len(self._problem.outputs_of(candidate.gates))
             # Any one diagnosis will do, so stuck values that fail may be refuted without trying the others.
             as_given = self._problem.is_stuck_at and limit == 1
-            if not self._is_complete and not can_try(self._problem, 0 if as_given else outputs, self._budget):
+            if not self._is_complete and not can_simulate(self._problem, 0 if as_given else outputs, self._budget):
                 self._show(session, range(self._problem.width))
                 candidates = self._candidates(session, limit, slack)  # afresh, since this one is undecided
             elif candidate.gates not in found and (explanation := self._completed(session, candidate, as_given)):
@@ -116,13 +116,15 @@ class LazySearch:
     def _network(self, view: View) -> Network:
         """The first vector, and clauses that tell cheaply what the others imply."""
         network, health = self._encoding.network(), self._encoding.health
-        if self._is_complete or view is View.NARROW or not can_try(self._problem, 0, self._budget):
+        if self._is_complete or view is View.NARROW or not can_simulate(self._problem, 0, self._budget):
             return network
-        if self._query.hunt and self._query.hunt.has_answered:  # a second opinion must not rest on its conflicts
+        if (
+            self._query.simulator and self._query.simulator.has_answered
+        ):  # a second opinion must not rest on its conflicts
             return network
         tests = {gate: Node("var", (v,), 0, 1) for gate, v in health.items()}
         clauses = []
-        conflicts = Hunt(self._problem.under_weak_faults(), health).conflicts(self._budget)
+        conflicts = HittingSetSearch(self._problem.under_weak_faults(), health).conflicts(self._budget)
         for gates in [gates for gates in conflicts if 0 < len(gates) <= _LONGEST_CONFLICT][:_MOST_CONFLICTS]:
             node = Node("or", tuple([tests[gate] for gate in gates]), 0, 1) if gates[1:] else tests[gates[0]]
             clauses.append(Formula(tuple([health[gate] for gate in gates]), Kind.HARD, node))
@@ -130,8 +132,8 @@ class LazySearch:
 
     def _add_first(self) -> None:
         problem = self._problem
-        choose = problem.width > 1 and can_try(problem, 0, self._budget)
-        self._encoding.add(Trial(problem, ()).worst_vector({}) if choose else 0)
+        choose = problem.width > 1 and can_simulate(problem, 0, self._budget)
+        self._encoding.add(FaultSimulation(problem, ()).worst_vector({}) if choose else 0)
         for cycle in range(1, problem.width) if problem.captures else ():
             self._budget.check()
             self._encoding.add(cycle)
@@ -157,12 +159,12 @@ class LazySearch:
         """The candidate with a witness for every vector; if there is none, the backend is shown why."""
         if self._is_complete:
             return candidate
-        trial = Trial(self._problem, candidate.gates, candidate.values if as_given else None)
-        if explanation := trial.explanation():
+        simulation = FaultSimulation(self._problem, candidate.gates, candidate.values if as_given else None)
+        if explanation := simulation.explanation():
             return explanation
         if self._guesses:
             self._guess_again(candidate.gates)
-        worst = trial.worst_vector(candidate.values)
+        worst = simulation.worst_vector(candidate.values)
         if worst in self._encoding.wires:
             raise CheckError(f"{self.name} and the simulation disagree on whether some gates explain vector {worst}")
         self._show(session, [worst])

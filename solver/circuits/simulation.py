@@ -9,7 +9,7 @@ from operator import or_
 
 import numpy as np
 
-from solver.circuits.lanes import bits_of, output, unpacked
+from solver.circuits.bitparallel import bits_of, output, unpacked
 from solver.circuits.problem import Explanation, Problem
 from solver.runtime.budget import Budget
 from solver.runtime.memory import MB
@@ -24,10 +24,10 @@ def blame_the_observed(problem: Problem) -> Explanation | None:
     """A diagnosis under the weak model that takes no search: every observed gate that contradicts its inputs."""
     if problem.is_stuck_at or problem.captures:
         return None
-    values, everywhere = [problem.observed.get(signal, (0, 0))[1] for signal in problem.inputs], problem.everywhere
+    values, all_vectors = [problem.observed.get(signal, (0, 0))[1] for signal in problem.inputs], problem.all_vectors
     faulty = set()
     for gate, logic in problem.gates.items():
-        value = healthy = output(logic, values, everywhere)
+        value = healthy = output(logic, values, all_vectors)
         if gate in problem.observed:
             seen, high = problem.observed[gate]
             value = healthy & ~seen | high
@@ -38,14 +38,14 @@ def blame_the_observed(problem: Problem) -> Explanation | None:
     return found if all(problem.priors[site] for site in faulty) else None
 
 
-def fits(signals: int, lanes: int, budget: Budget) -> bool:
-    """Whether there is memory for so many lanes of so many signals."""
-    size = lanes * signals // 7
+def fits(signals: int, mask: int, budget: Budget) -> bool:
+    """Whether there is memory for so many patterns of so many signals."""
+    size = mask * signals // 7
     return size < MB or size < min(_MOST_BYTES, budget.free_bytes() // 4)
 
 
-def can_try(problem: Problem, gates: int, budget: Budget) -> bool:
-    """Whether a Trial is small enough, for faulty sites with so many outputs."""
+def can_simulate(problem: Problem, gates: int, budget: Budget) -> bool:
+    """Whether a FaultSimulation is small enough, for faulty sites with so many outputs."""
     free, reach = gates + problem.most_unknowns, len(problem.names)
     reach = reach if problem.unknowns else min(reach, _USUAL_REACH)
     return not problem.captures and free <= _MOST_FREE_SIGNALS and fits(reach, problem.width << free, budget)
@@ -65,12 +65,16 @@ class _Values(dict[int, int]):
         return value
 
 
-class Trial:
-    """Every vector, under every behaviour of some faulty sites and every value of its unobserved inputs.
+class FaultSimulation:
+    """Simulates every vector, under every behaviour of some faulty sites and every value of its unobserved inputs.
 
-    Lanes come in blocks, with a lane for each vector. The low bits of a block's number are the unobserved inputs. Each
-    high bit is for an output of a site: its stuck value, or under the weak model whether it is flipped. Given their
-    `forced` values in each vector, the sites need no bits.
+    The patterns come in blocks, and a block has one pattern for each vector. The low bits of a block's number give the
+    values of the unobserved inputs. Each high bit belongs to an output of a faulty site: it gives the stuck value, or
+    under the weak model whether the output is flipped. If the outputs' values in each vector are `forced`, there are no
+    high bits.
+
+    `valid` is the mask of the patterns that agree with the observations, and `errors` has, for each observed signal,
+    those in which it does not.
     """
 
     def __init__(self, problem: Problem, sites: Sequence[int], forced: Mapping[int, int] | None = None) -> None:
@@ -95,11 +99,11 @@ class Trial:
         self.errors = self._errors(self._propagate(inputs | self._set, self._flipped))
         self.valid = self.ones ^ reduce(or_, self.errors.values(), 0)
 
-    def _spread(self, lanes: int, first_bit: int = 0) -> int:
+    def _spread(self, mask: int, first_bit: int = 0) -> int:
         """The first 2**first_bit blocks, repeated in all the others."""
         for shift in self._shifts[first_bit:]:
-            lanes |= lanes << shift
-        return lanes
+            mask |= mask << shift
+        return mask
 
     def _propagate(self, given: Mapping[int, int], stale: Iterable[int] = (), end: float = math.inf) -> dict[int, int]:
         """Set some signals, and evaluate what they reach before the gate `end`. Returns the values that it replaced."""
@@ -123,7 +127,7 @@ class Trial:
         return before
 
     def _errors(self, before: Mapping[int, int]) -> dict[int, int]:
-        """The lanes in which each observed signal is wrong, now that some no longer have their healthy values."""
+        """The patterns in which each observed signal is wrong, now that some no longer have their healthy values."""
         observed = self.problem.observed
         errors = {signal: self._spread(wrong) for signal, wrong in self.problem.errors.items()}
         for signal in before.keys() & observed.keys():
@@ -131,38 +135,38 @@ class Trial:
             errors[signal] = errors.get(signal, 0) ^ difference & self._spread(observed[signal][0])
         return {signal: wrong for signal, wrong in errors.items() if wrong}
 
-    def _blocks(self, lanes: int, bits: int) -> Iterator[int]:
-        """The lanes, in runs of 2**bits blocks."""
+    def _blocks(self, mask: int, bits: int) -> Iterator[int]:
+        """The patterns, in runs of 2**bits blocks."""
         run = self._width << bits
-        return (lanes >> start & (1 << run) - 1 for start in range(0, self._width << self._bits, run))
+        return (mask >> start & (1 << run) - 1 for start in range(0, self._width << self._bits, run))
 
-    def _vectors(self, lanes: int, bits: int | None = None) -> int:
-        """The vectors that have one of these lanes, which lie in the first 2**bits blocks."""
+    def _vectors(self, mask: int, bits: int | None = None) -> int:
+        """The vectors that have one of these patterns, which lie in the first 2**bits blocks."""
         for run in reversed(self._shifts[:bits]):
-            lanes = lanes >> run | lanes & (1 << run) - 1
-        return lanes
+            mask = mask >> run | mask & (1 << run) - 1
+        return mask
 
-    def covers(self, lanes: int) -> bool:
-        """Whether every vector has one of these lanes."""
-        return self._vectors(lanes).bit_count() == self._width
+    def covers(self, mask: int) -> bool:
+        """Whether every vector has one of these patterns."""
+        return self._vectors(mask).bit_count() == self._width
 
     @property
     def unexplained(self) -> int:
-        return self._vectors(self.valid) ^ self.problem.everywhere
+        return self._vectors(self.valid) ^ self.problem.all_vectors
 
-    def _by_errors(self, lanes: int) -> list[int]:
-        """Of these lanes, those with no wrong signal, with at most one, and so on; and last, all of them."""
-        over = [lanes] + [0] * _MOST_COUNTED_ERRORS
+    def _by_errors(self, mask: int) -> list[int]:
+        """Of these patterns, those with no wrong signal, with at most one, and so on; and last, all of them."""
+        over = [mask] + [0] * _MOST_COUNTED_ERRORS
         for wrong in self.errors.values():
             over[1:] = [enough | one_short & wrong for one_short, enough in pairwise(over)]
-        return [*(lanes ^ level for level in over[1:]), lanes]
+        return [*(mask ^ level for level in over[1:]), mask]
 
     def worst_vector(self, stuck: Mapping[int, int]) -> int:
-        """The vector whose best lane has the most wrong signals; under stuck-at faults, with these values."""
-        lanes, everywhere = self.ones, self.problem.everywhere
+        """The vector whose best pattern has the most wrong signals; under stuck-at faults, with these values."""
+        mask, all_vectors = self.ones, self.problem.all_vectors
         for gate in self.outputs if self.problem.is_stuck_at else ():
-            lanes &= self.values[gate] if stuck[gate] else ~self.values[gate]
-        beyond = (everywhere ^ self._vectors(level) for level in reversed(self._by_errors(lanes)))
+            mask &= self.values[gate] if stuck[gate] else ~self.values[gate]
+        beyond = (all_vectors ^ self._vectors(level) for level in reversed(self._by_errors(mask)))
         return bits_of(next(filter(None, beyond), 1))[0]
 
     def nearest(self) -> Explanation:
@@ -174,46 +178,46 @@ class Trial:
 
     def minimal(self) -> Explanation:
         """Under the weak model, an explanation by some of the sites, none of which can be spared."""
-        lanes, needed = self.valid, []
+        mask, needed = self.valid, []
         for site in self.gates:
-            healthy = lanes & ~reduce(or_, [self._flipped[gate] for gate in self.problem.outputs_of([site])])
+            healthy = mask & ~reduce(or_, [self._flipped[gate] for gate in self.problem.outputs_of([site])])
             if self.covers(healthy):
-                lanes = healthy
+                mask = healthy
             else:
                 needed.append(site)
-        return self.witnessed(needed, lanes, self.values)
+        return self.witnessed(needed, mask, self.values)
 
     def explanation(self) -> Explanation | None:
-        lanes, run = self.valid, self._width << self._input_bits
+        mask, run = self.valid, self._width << self._input_bits
         if self.problem.is_stuck_at:
-            covered = (self._vectors(block, self._input_bits) for block in self._blocks(lanes, self._input_bits))
+            covered = (self._vectors(block, self._input_bits) for block in self._blocks(mask, self._input_bits))
             first = next((n for n, vectors in enumerate(covered) if vectors.bit_count() == self._width), None)
-            lanes = 0 if first is None else lanes & ((1 << run) - 1) << first * run
-        return self.witnessed(self.gates, lanes, self.values) if self.covers(lanes) else None
+            mask = 0 if first is None else mask & ((1 << run) - 1) << first * run
+        return self.witnessed(self.gates, mask, self.values) if self.covers(mask) else None
 
     def stuck_values(self) -> list[dict[int, int]]:
         """The stuck values that explain all vectors, if the model is stuck-at or there is one vector."""
         fit = self.table([self.valid]).reshape(-1, 1 << self._input_bits, self._width).max(axis=1)
         found = []
         for block in np.flatnonzero(fit.all(axis=1)).tolist():
-            lanes = self.valid >> (start := block * self._width << self._input_bits)
-            lane = start + (lanes & -lanes).bit_length() - 1
-            found.append({gate: self.values[gate] >> lane & 1 for gate in self.outputs})
+            mask = self.valid >> (start := block * self._width << self._input_bits)
+            bit = start + (mask & -mask).bit_length() - 1
+            found.append({gate: self.values[gate] >> bit & 1 for gate in self.outputs})
         return found
 
-    def witnessed(self, sites: Sequence[int], lanes: int, values: Mapping[int, int]) -> Explanation:
-        """The sites with their `values` in each vector's first lane of `lanes`."""
-        earlier = lanes << self._width
+    def witnessed(self, sites: Sequence[int], mask: int, values: Mapping[int, int]) -> Explanation:
+        """The sites with their `values` in each vector's first pattern of `patterns`."""
+        earlier = mask << self._width
         for shift in self._shifts:
             earlier |= earlier << shift
-        first, problem = lanes & ~earlier, self.problem
+        first, problem = mask & ~earlier, self.problem
         free = {gate: values[gate] for gate in problem.outputs_of(sites)} | {
             s: self.values[s] for s in problem.unknowns
         }
         return Explanation(tuple(sorted(sites)), {signal: self._vectors(v & first) for signal, v in free.items()})
 
     def table(self, rows: Iterable[int]) -> np.ndarray:
-        """Lanes as booleans, by row, block and vector."""
+        """Patterns as booleans, by row, block and vector."""
         return unpacked(rows, self._width << self._bits).reshape(-1, 1 << self._bits, self._width).view(bool)
 
     def log_likelihood(self) -> float:
@@ -223,23 +227,23 @@ class Trial:
         logs = np.log2(counts[counts.all(axis=1)]).sum(axis=1) - bits * self._width
         return float(np.logaddexp2.reduce(logs) - (self._bits - bits)) * math.log(2)
 
-    def stand_ins(self, root: int) -> dict[int, int]:
-        """The sites of a faulty root's cone that can take its place, each with the lanes in which it can flip it."""
-        problem, felt = self.problem, {root: self.ones}
+    def substitutes(self, root: int) -> dict[int, int]:
+        """The sites of a faulty root's cone that can take its place, each with the patterns in which it can flip it."""
+        problem, sensitized = self.problem, {root: self.ones}
         spared = ~self.flips(root)
         for gate in problem.cones[root][1:]:
-            if (dominator := problem.dominators[gate]) in felt:
+            if (dominator := problem.dominators[gate]) in sensitized:
                 assert dominator is not None
-                lanes = felt[dominator] & self._felt(gate, dominator)
-                if self.covers(self.valid & (lanes | spared)):
-                    felt[gate] = lanes
-        return {gate: lanes for gate, lanes in felt.items() if gate == root or problem.is_plain_site(gate)}
+                mask = sensitized[dominator] & self._sensitized(gate, dominator)
+                if self.covers(self.valid & (mask | spared)):
+                    sensitized[gate] = mask
+        return {gate: mask for gate, mask in sensitized.items() if gate == root or problem.is_plain_site(gate)}
 
     def flips(self, gate: int) -> int:
-        """The lanes in which a gate contradicts its inputs."""
+        """The patterns in which a gate contradicts its inputs."""
         return self.values[gate] ^ output(self.problem.gates[gate], self.values, self.ones)
 
-    def _felt(self, gate: int, dominator: int) -> int:
+    def _sensitized(self, gate: int, dominator: int) -> int:
         flips = self.flips(dominator)
         before = self._propagate({gate: self.values[gate] ^ self.ones}, end=dominator)
         flips ^= self.flips(dominator)

@@ -10,16 +10,16 @@ from functools import cached_property
 
 from solver.circuits import suspects
 from solver.circuits.advice import advice, last_resort
-from solver.circuits.census import Census
-from solver.circuits.census_taker import CensusTaker
+from solver.circuits.bitparallel import bits_of
 from solver.circuits.encoding import Encoding, encode, log_priors
-from solver.circuits.failures import sure_failures
-from solver.circuits.lanes import bits_of
 from solver.circuits.likeliest import Likeliest
-from solver.circuits.posteriors import is_too_wide, posteriors, weighing
+from solver.circuits.marginals import is_too_wide, posteriors, weighing
 from solver.circuits.problem import Explanation, Problem
-from solver.circuits.simulation import Trial, blame_the_observed, can_try
+from solver.circuits.scorer import Scorer
+from solver.circuits.scores import Scores
+from solver.circuits.simulation import FaultSimulation, blame_the_observed, can_simulate
 from solver.circuits.smallest import Smallest, is_explicable
+from solver.circuits.ternary import sure_failures
 from solver.circuits.verify import Claim, Verifier
 from solver.driver import thresholds
 from solver.driver.driver import Driver
@@ -36,7 +36,7 @@ from solver.tables.fitting import Wanted
 from solver.tasks.presenting import LN10, count_text
 from solver.tasks.task import Task
 
-_MOST_VERIFIED_LANES = 4096  # diagnoses times vectors, in one simulation
+_MOST_VERIFIED_PATTERNS = 4096  # diagnoses times vectors, in one simulation
 _BATCH_SECONDS = 0.03
 
 
@@ -102,8 +102,8 @@ class _CircuitTask(Task):
 
     def _show_best_so_far(self, progress: Progress, result: Result) -> None:
         problem, found = self.problem, [progress.best.assignment] if progress.best else []
-        if blunt := blame_the_observed(problem):
-            found.append(blunt)
+        if trivial := blame_the_observed(problem):
+            found.append(trivial)
         if found and result.diagnoses is None:
             _Listing(self, result).show_one(min(found, key=lambda explanation: len(explanation.gates)))
 
@@ -137,7 +137,7 @@ class _Listing:
         self._verifier = Verifier(task.problem.circuit)
         self._stuck_at: list[dict[str, int]] = []
 
-    def show(self, explanations: Iterator[Explanation], taker: CensusTaker | None = None) -> Explanation | None:
+    def show(self, explanations: Iterator[Explanation], scorer: Scorer | None = None) -> Explanation | None:
         """The first is found now, and returned; the rest follow lazily, and are in a census once they end."""
         result, first = self._result, next(explanations, None)
         listed = self._task.options.all or self._task.options.top
@@ -147,7 +147,7 @@ class _Listing:
         head = self.show_one(first)
         result.status = "optimal"
         if listed:
-            result.diagnoses = itertools.chain(head, self._rest(first, explanations, taker))  # type: ignore[assignment]
+            result.diagnoses = itertools.chain(head, self._rest(first, explanations, scorer))  # type: ignore[assignment]
         return first
 
     def show_one(self, found: Explanation) -> list[list[str]]:
@@ -158,27 +158,27 @@ class _Listing:
         result.stuck_at = self._stuck_at if self._problem.circuit.fault_model == "stuck-at" else None
         return result.diagnoses
 
-    def _rest(self, first: Explanation, rest: Iterator[Explanation], taker: CensusTaker | None) -> Iterator[list[str]]:
+    def _rest(self, first: Explanation, rest: Iterator[Explanation], scorer: Scorer | None) -> Iterator[list[str]]:
         tally = suspects.Tally(self._problem)
         tally.add(first.gates)
         while batch := self._batch(rest):
-            for found in () if taker else batch:
+            for found in () if scorer else batch:
                 tally.add(found.gates)
             yield from self._verified(batch)
-        if taker:
-            self.show_suspects(taker.census)
+        if scorer:
+            self.show_suspects(scorer.scores)
         else:
             self._result.suspects = tally.suspects()
 
-    def show_suspects(self, census: Census) -> None:
-        self._result.suspects, self._result.suspects_complete = census.suspects(), census.is_complete
-        if not census.is_exact:
+    def show_suspects(self, scores: Scores) -> None:
+        self._result.suspects, self._result.suspects_complete = scores.suspects(), scores.is_complete
+        if not scores.is_exact:
             self._task.driver.record.notes.append("The likelihoods are out of reach, so only priors rank the suspects.")
 
     def _batch(self, explanations: Iterator[Explanation]) -> list[Explanation]:
         """Enough to verify together cheaply, but not so many that a limit would cost much."""
         batch, deadline = [], time.monotonic() + _BATCH_SECONDS
-        for found in itertools.islice(explanations, _MOST_VERIFIED_LANES // self._problem.width + 64):
+        for found in itertools.islice(explanations, _MOST_VERIFIED_PATTERNS // self._problem.width + 64):
             batch.append(found)
             if time.monotonic() > deadline:
                 break
@@ -208,13 +208,17 @@ class _Diagnose(_CircuitTask):
         if top and top > 1:
             listing.show(smallest.ranked(top))
         elif self.options.all:
-            listing.show(smallest.every(taker := CensusTaker(self.driver, self.problem)), taker)
+            listing.show(smallest.every(scorer := Scorer(self.driver, self.problem)), scorer)
         elif found := listing.show(filter(None, [self._one()])):
-            self._census = census = smallest.census(found)
-            listing.show_suspects(census)
-            best, problem = census.leading()[0][1], self.problem
-            if not top and best != found.gates and can_try(problem, len(problem.outputs_of(best)), self.driver.budget):
-                listing.show_one(Trial(problem, best).explanation() or found)
+            self._scores = scores = smallest.scores(found)
+            listing.show_suspects(scores)
+            best, problem = scores.leading()[0][1], self.problem
+            if (
+                not top
+                and best != found.gates
+                and can_simulate(problem, len(problem.outputs_of(best)), self.driver.budget)
+            ):
+                listing.show_one(FaultSimulation(problem, best).explanation() or found)
 
     def _one(self) -> Explanation | None:
         """Under the wrong options a long log takes many faults, or none will do, and a proof of either takes long."""
@@ -248,9 +252,9 @@ class _Distinguish(_Diagnose):
 
         super()._answer(result)
         if result.status == "optimal":
-            result.next_vector = next_vector(self.driver, self.problem, self._census.leading())
+            result.next_vector = next_vector(self.driver, self.problem, self._scores.leading())
             if result.next_vector is None:
-                why = "" if self._census.leading()[1:] else ": there is only one smallest diagnosis"
+                why = "" if self._scores.leading()[1:] else ": there is only one smallest diagnosis"
                 self.driver.record.notes.append(f"No test can tell the leading suspects apart{why}.")
 
 
@@ -270,16 +274,16 @@ class _MostProbable(_CircuitTask):
 
         listing = _Listing(self, result)
         listing.show(explanations())
-        if self._likeliest.census:
-            listing.show_suspects(self._likeliest.census)
+        if self._likeliest.scores:
+            listing.show_suspects(self._likeliest.scores)
 
     def _stopped(self, result: Result) -> None:
         if best := self._likeliest.best:
             _Listing(self, result).show_one(best[1])
             result.log10_probability, result.bound = best[0] / LN10, self._likeliest.bound / LN10
         self._show_best_so_far(self._likeliest.progress, result)
-        if self._likeliest.census:
-            _Listing(self, result).show_suspects(self._likeliest.census)
+        if self._likeliest.scores:
+            _Listing(self, result).show_suspects(self._likeliest.scores)
 
 
 class _Probability(_CircuitTask):

@@ -44,12 +44,12 @@ class Verifier:
         For a list of them, only the gates behind their signals are simulated again.
         """
         circuit, width = self._circuit, self._width
-        block, everywhere = (1 << width) - 1, (1 << width * len(claims)) - 1
+        block, all_vectors = (1 << width) - 1, (1 << width * len(claims)) - 1
 
         def copies(value: int) -> int:
             for doubling in range((len(claims) - 1).bit_length()):
                 value |= value << (width << doubling)
-            return value & everywhere
+            return value & all_vectors
 
         faulty: dict[str, int] = {}
         given: dict[str, int] = {}
@@ -69,7 +69,7 @@ class Verifier:
             return values[name] if name in values else copies(steady.get(name, 0))
 
         for name in gates:
-            value = _evaluate(gate := circuit.gates[name], read, everywhere)
+            value = _evaluate(gate := circuit.gates[name], read, all_vectors)
             values[name] = value & ~faulty[name] | given.get(name, 0) & faulty[name] if name in faulty else value
             for source in gate.inputs:
                 if self._last_reader[source] == name and source not in kept:
@@ -79,8 +79,8 @@ class Verifier:
             for name in sorted((values.keys() & self._seen.keys()) | (self._failing if is_list else set()))
         }
         for state, data in zip(circuit.flip_flops, circuit.captures) if circuit.cycles else ():
-            errors[state] = read(state) ^ (read(data) << 1) & (everywhere ^ copies(1))
-            errors[state] &= everywhere if circuit.cycles == "zero" else ~copies(1)
+            errors[state] = read(state) ^ (read(data) << 1) & (all_vectors ^ copies(1))
+            errors[state] &= all_vectors if circuit.cycles == "zero" else ~copies(1)
         for name, wrong in errors.items():
             if wrong:
                 number, vector = divmod(wrong.bit_length() - 1, width)

@@ -185,7 +185,7 @@ def test_other_engines(seed, options):
 @pytest.mark.parametrize("seed", range(84, 90))
 def test_faults_too_many_to_simulate(seed, monkeypatch):
     for module in (search, smallest, likelihood):
-        monkeypatch.setattr(module, "can_try", lambda problem, gates, budget: gates < 1)
+        monkeypatch.setattr(module, "can_simulate", lambda problem, gates, budget: gates < 1)
     check(seed, backend="sat", check="witness")
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import solver
-from solver.circuits import hunt, rig, smallest
+from solver.circuits import hitting_sets, smallest, tracing
 from solver.driver import thresholds
 
 KINDS = {"and": lambda a, b: a & b, "or": lambda a, b: a | b, "nand": lambda a, b: 1 - (a & b), "xor": int.__xor__}
@@ -61,14 +61,14 @@ def patient(monkeypatch):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("compiled", [False, True])
 def test_simulation_agrees_with_search(seed, compiled, monkeypatch):
-    monkeypatch.setattr(rig.Graph, "compiles", lambda self, budget: compiled)
+    monkeypatch.setattr(tracing.FlatCircuit, "compiles", lambda self, budget: compiled)
     assert compare(seed).plan["backends"] == {"simulation": 1}
 
 
 @pytest.mark.parametrize("seed", [4, 5])
 def test_vectors_outside_the_sample_count(seed, monkeypatch):
-    monkeypatch.setattr(rig, "MOST_TRACES", 1)
-    monkeypatch.setattr(rig, "_PASSING_VECTORS", 1)
+    monkeypatch.setattr(tracing, "MOST_TRACES", 1)
+    monkeypatch.setattr(tracing, "_PASSING_VECTORS", 1)
     compare(seed)
 
 
@@ -82,8 +82,8 @@ def test_independent_faults_are_not_listed_in_every_combination(fault_model):
 
 
 def test_the_full_check_does_not_share_a_false_conflict(monkeypatch):
-    honest = hunt._Faults.conflicts
-    monkeypatch.setattr(hunt._Faults, "conflicts", lambda *given: [c & ~(c & -c) for c in honest(*given)])
+    honest = hitting_sets._FaultNumbers.conflicts
+    monkeypatch.setattr(hitting_sets._FaultNumbers, "conflicts", lambda *given: [c & ~(c & -c) for c in honest(*given)])
     gates = {"g": "not(a)", "y": "buf(g)", "z": "buf(g)"}
     spec = {"circuit": {"inputs": ["a"], "outputs": ["y", "z"], "gates": gates}}
     rows = [{"a": 0, "y": 0, "z": 0}] * 5

@@ -93,7 +93,7 @@ def test_a_plan_solves_nothing(source, task):
 def by_search(monkeypatch):
     """Search answers, even where a busy machine would let tables overtake it."""
     monkeypatch.setattr("solver.driver.thresholds.CIRCUIT_HEAD_START", 60)
-    monkeypatch.setattr(smallest.Smallest, "hunt", None)
+    monkeypatch.setattr(smallest.Smallest, "simulator", None)
 
 
 def test_a_stopped_run_has_a_verified_diagnosis_and_a_bound(monkeypatch, by_search):

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.circuits.failures import contradictions
-from solver.circuits.hunt import Found
-from solver.circuits.lanes import bits_of, output, packed, unpacked
+from solver.circuits.bitparallel import bits_of, output, packed, unpacked
+from solver.circuits.faults import Fault
+from solver.circuits.hitting_sets import Diagnosis
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.simulation import fits
-from solver.circuits.stuck import Fault
+from solver.circuits.ternary import contradictions
 from solver.errors import UnsuitableError
 from solver.runtime.budget import Budget
 
-_MOST_LANES = 1 << 16
+_MOST_MACHINES = 1 << 16
 _SCREENED_TOGETHER, _FOLLOWED = 8192, 200
 _TOO_MANY = "the circuit could be in too many states to simulate them"
 
@@ -29,42 +29,42 @@ def faults_of(problem: Problem, site: int) -> list[Fault]:
 
 
 class _Step(NamedTuple):
-    """How each lane of a cycle came about."""
+    """How each machine of a cycle came about."""
 
     parents: np.ndarray
-    free: np.ndarray  # for each lane, as bits: the faulty outputs, and then the inputs that were not observed
+    free: np.ndarray  # for each machine, as bits: the faulty outputs, and then the inputs that were not observed
 
 
-def follow(problem: Problem, guesses: Sequence[Sequence[Fault]], budget: Budget) -> list[Found]:
+def forward_algorithm(problem: Problem, hypotheses: Sequence[Sequence[Fault]], budget: Budget) -> list[Diagnosis]:
     """Those sets of faults that explain the cycles, each with its likelihood."""
     try:
-        return _forward(problem, guesses, budget)
+        return _forward(problem, hypotheses, budget)
     except UnsuitableError:
-        if not (half := len(guesses) // 2):
+        if not (half := len(hypotheses) // 2):
             raise
-    return follow(problem, guesses[:half], budget) + follow(problem, guesses[half:], budget)
+    return forward_algorithm(problem, hypotheses[:half], budget) + forward_algorithm(problem, hypotheses[half:], budget)
 
 
-def _forward(problem: Problem, guesses: Sequence[Sequence[Fault]], budget: Budget) -> list[Found]:
-    """A lane is a guess, with a state that the circuit could be in."""
-    sites = [problem.outputs_of(fault.site for fault in faults) for faults in guesses]
+def _forward(problem: Problem, hypotheses: Sequence[Sequence[Fault]], budget: Budget) -> list[Diagnosis]:
+    """A machine is a guess, with a state that the circuit could be in."""
+    sites = [problem.outputs_of(fault.site for fault in faults) for faults in hypotheses]
     most, unknowns = max(map(len, sites)), list(problem.unknowns)
-    owner, logs = np.arange(len(guesses)), np.zeros(len(guesses))
-    state, steps = np.zeros((len(problem.captures), len(guesses)), np.uint8), list[_Step]()
+    owner, logs = np.arange(len(hypotheses)), np.zeros(len(hypotheses))
+    state, steps = np.zeros((len(problem.captures), len(hypotheses)), np.uint8), list[_Step]()
     for cycle in range(problem.width):
         budget.check()
         seen = problem.vector(cycle)
         free = [s for s in unknowns if problem.unknowns[s] >> cycle & 1 and not (cycle and s in problem.captures)]
         bits = len(free) + (0 if problem.is_stuck_at else most)
         count = len(owner) << bits
-        if count > _MOST_LANES or not fits(len(problem.names) + 8 * len(state), count, budget):
+        if count > _MOST_MACHINES or not fits(len(problem.names) + 8 * len(state), count, budget):
             raise UnsuitableError(_TOO_MANY)
         parents, ones = np.arange(count) >> bits, (1 << count) - 1
         owner, logs = owner[parents], logs[parents] - bits * math.log(2)
         patterns = packed(np.arange(count) >> np.arange(bits)[:, None] & 1)
         given = dict(zip(problem.captures, packed(state[:, parents]))) | dict(zip(free, patterns))
         values = [given[s] if s in given else ones * seen.get(s, 0) for s in problem.inputs]
-        forcing, levels = _forcing(guesses, sites, owner, patterns[len(free) :], most)
+        forcing, levels = _forcing(hypotheses, sites, owner, patterns[len(free) :], most)
         for gate, logic in problem.gates.items():
             value = output(logic, values, ones)
             values.append(value & ~forcing[gate][0] | forcing[gate][1] if gate in forcing else value)
@@ -83,28 +83,28 @@ def _forward(problem: Problem, guesses: Sequence[Sequence[Fault]], budget: Budge
         rows = _history(steps, int(np.argmax(owner == number)), most + len(unknowns))
         witness = dict(zip(sites[number], rows)) | dict(zip(unknowns, rows[most:]))
         log = np.logaddexp.reduce(logs[owner == number]) - problem.is_stuck_at * len(sites[number]) * math.log(2)
-        explanation = Explanation(tuple(sorted(fault.site for fault in guesses[number])), witness)
-        found.append(Found(explanation, [[fault] for fault in guesses[number]], float(log)))
+        explanation = Explanation(tuple(sorted(fault.site for fault in hypotheses[number])), witness)
+        found.append(Diagnosis(explanation, [[fault] for fault in hypotheses[number]], float(log)))
     return found
 
 
 def _forcing(
-    guesses: Sequence[Sequence[Fault]], sites: list[list[int]], owner: np.ndarray, patterns: list[int], most: int
+    hypotheses: Sequence[Sequence[Fault]], sites: list[list[int]], owner: np.ndarray, patterns: list[int], most: int
 ) -> tuple[dict[int, tuple[int, int]], list[int]]:
-    """The lanes in which each gate is faulty, and those in which it is then 1; and the same by place in a guess."""
+    """The machines in which each gate is faulty, and those in which it is then 1; and the same by place in a guess."""
     forcing, levels = dict[int, tuple[int, int]](), [0] * most
     numbers, starts, counts = np.unique(owner, return_index=True, return_counts=True)
     for number, start, count in zip(numbers.tolist(), starts.tolist(), counts.tolist()):
-        lanes, stuck = (1 << count) - 1 << start, [value for fault in guesses[number] for value in fault.stuck]
+        mask, stuck = (1 << count) - 1 << start, [value for fault in hypotheses[number] for value in fault.stuck]
         for place, gate in enumerate(sites[number]):
-            high, before = lanes * stuck[place] if stuck else lanes & patterns[place], forcing.get(gate, (0, 0))
-            forcing[gate] = before[0] | lanes, before[1] | high
+            high, before = mask * stuck[place] if stuck else mask & patterns[place], forcing.get(gate, (0, 0))
+            forcing[gate] = before[0] | mask, before[1] | high
             levels[place] |= high
     return forcing, levels
 
 
 def _merged(owner: np.ndarray, state: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One lane for each guess and state, in the order of the guesses, with the weight of all that reach it."""
+    """One machine for each guess and state, in the order of the guesses, with the weight of all that reach it."""
     keys = np.hstack([owner.astype(">u4").view(np.uint8).reshape(-1, 4), np.packbits(state, axis=0).T])
     rows = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel()
     _, first, group = np.unique(rows, return_index=True, return_inverse=True)
@@ -113,37 +113,37 @@ def _merged(owner: np.ndarray, state: np.ndarray, logs: np.ndarray) -> tuple[np.
     return first, totals
 
 
-def _history(steps: list[_Step], lane: int, signals: int) -> list[int]:
+def _history(steps: list[_Step], machine: int, signals: int) -> list[int]:
     columns = []
     for parents, free in reversed(steps):
-        columns.append(free[:, lane])
-        lane = parents[lane]
+        columns.append(free[:, machine])
+        machine = parents[machine]
     return packed(np.unpackbits(np.array(columns[::-1]).T, axis=0, count=signals))
 
 
 class ClockedPart(NamedTuple):
     problem: Problem
     size: int
-    found: list[Found]
+    found: list[Diagnosis]
 
-    def diagnoses(self, budget: Budget) -> Iterator[Found]:
+    def diagnoses(self, budget: Budget) -> Iterator[Diagnosis]:
         return iter(self.found)
 
 
-class ClockedHunt:
-    """As a Hunt, for diagnoses of one site at most."""
+class SingleFaultSearch:
+    """As a HittingSetSearch, for diagnoses of one site at most."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._survivors: list[Fault] | None = None
-        self._found: dict[int, list[Found]] = {}
+        self._found: dict[int, list[Diagnosis]] = {}
 
     def parts(self, size: int, budget: Budget) -> list[ClockedPart] | None:
         if size > 1:
             raise UnsuitableError("several faults need search")
         if size not in self._found:
-            guesses = [[fault] for fault in self.survivors(budget)] if size else [[]] * (not self._fails(budget))
-            self._found[size] = follow(self.problem, guesses, budget) if guesses else []
+            hypotheses = [[fault] for fault in self.survivors(budget)] if size else [[]] * (not self._fails(budget))
+            self._found[size] = forward_algorithm(self.problem, hypotheses, budget) if hypotheses else []
         return self.known_parts(size)
 
     @property
@@ -167,8 +167,8 @@ class ClockedHunt:
     def _screened(self, faults: list[Fault], budget: Budget) -> list[Fault]:
         alive = (1 << len(faults)) - 1
         is_known = self.problem.unknowns.keys() <= self.problem.captures.keys() <= self.problem.observed.keys()
-        enough = _FOLLOWED if is_known and self.problem.is_stuck_at else 0  # each then takes one lane
+        enough = _FOLLOWED if is_known and self.problem.is_stuck_at else 0  # each then takes one machine
         for wrong in contradictions(self.problem, faults, budget):
             if (alive := alive & ~reduce(or_, wrong.values(), 0)).bit_count() <= enough:
                 break
-        return [faults[lane] for lane in bits_of(alive)]
+        return [faults[machine] for machine in bits_of(alive)]

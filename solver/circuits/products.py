@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.circuits.simulation import Trial, fits
+from solver.circuits.simulation import FaultSimulation, fits
 from solver.errors import UnsuitableError
 from solver.runtime.budget import Budget
 
@@ -22,40 +22,40 @@ class Factor(NamedTuple):
     logs: np.ndarray
 
 
-class Family(NamedTuple):
+class Product(NamedTuple):
     log: float  # what all its likelihoods have in common
     factors: Sequence[Factor]
 
 
-def equally_likely(slots: Sequence[Sequence[int]], log: float) -> Family:
-    return Family(log, [Factor([[sites]], np.zeros(1)) for sites in slots])
+def equally_likely(slots: Sequence[Sequence[int]], log: float) -> Product:
+    return Product(log, [Factor([[sites]], np.zeros(1)) for sites in slots])
 
 
-def weak_family(trial: Trial, cones: Sequence[Mapping[int, int]], budget: Budget) -> Family:
+def weak_product(simulation: FaultSimulation, cones: Sequence[Mapping[int, int]], budget: Budget) -> Product:
     """The diagnoses that take a stand-in for each root of a trial, where all inputs are known.
 
     A stand-in flips its root half of the time where it can, and elsewhere never. In most vectors what one root may do
     does not depend on the others, and gives a factor of its own. Only the other vectors tie slots together.
     """
-    classes: list[dict[int, list[int]]] = []  # for each output, the sites by the valid lanes in which they flip it
-    for root, cone in zip(trial.gates, cones):
+    classes: list[dict[int, list[int]]] = []  # for each output, the sites by the valid patterns in which they flip it
+    for root, cone in zip(simulation.gates, cones):
         classes.append({})
-        for site, lanes in cone.items():
-            classes[-1].setdefault(lanes & trial.valid, []).append(site)
-        classes += [{trial.valid: []} for _ in trial.problem.outputs_of([root])[1:]]
-    count, rows = len(classes), [trial.valid, *(felt for slot in classes for felt in slot)]
-    if not fits(24 * len(rows), trial.ones.bit_length(), budget):
+        for site, mask in cone.items():
+            classes[-1].setdefault(mask & simulation.valid, []).append(site)
+        classes += [{simulation.valid: []} for _ in simulation.problem.outputs_of([root])[1:]]
+    count, rows = len(classes), [simulation.valid, *(sensitized for slot in classes for sensitized in slot)]
+    if not fits(24 * len(rows), simulation.ones.bit_length(), budget):
         raise UnsuitableError(_TOO_MANY)
-    table = trial.table(rows)
-    felts = np.split(table[1:], np.cumsum([len(slot) for slot in classes[:-1]], dtype=int))
+    table = simulation.table(rows)
+    sensitized_by_slot = np.split(table[1:], np.cumsum([len(slot) for slot in classes[:-1]], dtype=int))
     logs, tied = [], np.zeros((count, table.shape[2]), bool)
-    for slot, felt in enumerate(felts[:count]):
+    for slot, sensitized in enumerate(sensitized_by_slot[:count]):
         budget.check()
         halves = table.reshape(len(table), -1, 2, 1 << slot, table.shape[2])
         settled = halves[0].any(axis=(0, 2)).sum(axis=0) == 1
         idle = (halves[:, :, 0] == halves[:, :, 1]).all(axis=(0, 1, 2))
-        able = felt.any(axis=1)
-        tied[slot] = ~(settled | idle) | (able & (felt != table[0]).any(axis=1)).any(axis=0)
+        able = sensitized.any(axis=1)
+        tied[slot] = ~(settled | idle) | (able & (sensitized != table[0]).any(axis=1)).any(axis=0)
         logs.append(-_LOG_2 * (able & settled & ~tied[slot]).sum(axis=1))
     factors = []
     for slots in _linked(tied):
@@ -66,9 +66,9 @@ def weak_family(trial: Trial, cones: Sequence[Mapping[int, int]], budget: Budget
         for vector in np.flatnonzero(tied[slots].any(axis=0)).tolist():
             budget.check()
             own = [slot for slot in slots if tied[slot, vector]]
-            chances = _chances(table[0, :, vector], {slot: felts[slot][:, :, vector] for slot in own})
+            chances = _chances(table[0, :, vector], {slot: sensitized_by_slot[slot][:, :, vector] for slot in own})
             factors[-1][1][...] += chances.reshape([size if slot in own else 1 for slot, size in zip(slots, shape)])
-    return Family(0.0, [Factor([list(classes[slot].values()) for slot in slots], logs) for slots, logs in factors])
+    return Product(0.0, [Factor([list(classes[slot].values()) for slot in slots], logs) for slots, logs in factors])
 
 
 def _linked(tied: np.ndarray) -> list[list[int]]:
@@ -79,13 +79,17 @@ def _linked(tied: np.ndarray) -> list[list[int]]:
     return [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
 
 
-def _chances(valid: np.ndarray, felts: Mapping[int, np.ndarray]) -> np.ndarray:
+def _chances(valid: np.ndarray, sensitized_by_slot: Mapping[int, np.ndarray]) -> np.ndarray:
     """For each choice of classes, the logarithm of the chance that these slots flip as in a valid block."""
-    mask = sum(1 << slot for slot in felts)
+    mask = sum(1 << slot for slot in sensitized_by_slot)
     blocks = {block & mask: block for block in np.flatnonzero(valid).tolist()}
     total = sum(
         reduce(
-            np.multiply.outer, [np.where(felt[:, block], 0.5, 1 - (block >> slot & 1)) for slot, felt in felts.items()]
+            np.multiply.outer,
+            [
+                np.where(sensitized[:, block], 0.5, 1 - (block >> slot & 1))
+                for slot, sensitized in sensitized_by_slot.items()
+            ],
         )
         for block in blocks.values()
     )

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.circuits.lanes import bits_of, packed
+from solver.circuits.bitparallel import bits_of, packed
+from solver.circuits.faults import Fault, equivalents
 from solver.circuits.problem import Explanation, Problem
-from solver.circuits.rig import MOST_TRACES, Rig
-from solver.circuits.simulation import Trial, can_try
-from solver.circuits.stuck import Fault, equivalents
+from solver.circuits.simulation import FaultSimulation, can_simulate
+from solver.circuits.tracing import MOST_TRACES, PathTracer
 from solver.errors import UnsuitableError
 from solver.runtime.budget import Budget
 
@@ -30,7 +30,7 @@ _REMEMBERED_BYTES = 20_000_000
 _TOO_MANY = "too many faults interact to simulate them"
 
 
-class Found(NamedTuple):
+class Diagnosis(NamedTuple):
     """A diagnosis, with the faults that are equivalent to each of its own."""
 
     explanation: Explanation
@@ -41,19 +41,19 @@ class Found(NamedTuple):
 class Part(NamedTuple):
     """Faults that are independent of all others. Sets of faults are ints, with a bit for each."""
 
-    hunt: "Hunt"
+    simulator: "HittingSetSearch"
     size: int
     allowed: int
 
     @property
     def problem(self) -> Problem:
-        return self.hunt.problem
+        return self.simulator.problem
 
-    def diagnoses(self, budget: Budget) -> Iterator[Found]:
-        return self.hunt.extend((), self.size, self.allowed, [], budget)
+    def diagnoses(self, budget: Budget) -> Iterator[Diagnosis]:
+        return self.simulator.extend((), self.size, self.allowed, [], budget)
 
 
-class _Faults:
+class _FaultNumbers:
     """Numbers the faults as traces come upon them, which keeps their sets short."""
 
     def __init__(self, problem: Problem, sites: Iterable[int]) -> None:
@@ -74,7 +74,7 @@ class _Faults:
         return self._at[site]
 
     def conflicts(self, vectors: list[int], keys: np.ndarray, rows: np.ndarray) -> list[int]:
-        """From what `Rig.traces` gives."""
+        """From what `PathTracer.traces` gives."""
         with self._lock:
             self._meet(np.unique(keys[~self._met[keys >> 1]] >> 1).tolist())
             links, count = self._links, len(self.classes)
@@ -100,19 +100,21 @@ class _Faults:
         return self.classes[number][0]
 
 
-class Hunt:
+class HittingSetSearch:
     """What it has worked out is kept, so asking again costs little."""
 
-    def __init__(self, problem: Problem, sites: Iterable[int] | _Faults, rig: Rig | None = None) -> None:
-        self.problem, self._given = problem, rig
-        self._faults = sites if isinstance(sites, _Faults) else _Faults(problem, sites)
-        self._known: dict[tuple[int, ...], list[int] | Found] = {}
+    def __init__(
+        self, problem: Problem, sites: Iterable[int] | _FaultNumbers, tracer: PathTracer | None = None
+    ) -> None:
+        self.problem, self._given = problem, tracer
+        self._faults = sites if isinstance(sites, _FaultNumbers) else _FaultNumbers(problem, sites)
+        self._known: dict[tuple[int, ...], list[int] | Diagnosis] = {}
         self._known_bytes = 0
         self._parts: dict[int, list[Part] | None] = {}
 
     @cached_property
-    def _rig(self) -> Rig:
-        return self._given or Rig.sampling(self.problem)
+    def _tracer(self) -> PathTracer:
+        return self._given or PathTracer.sampling(self.problem)
 
     def parts(self, size: int, budget: Budget) -> list[Part] | None:
         """The diagnoses of this size take one from each part; None if there are none. None may be smaller."""
@@ -133,13 +135,13 @@ class Hunt:
     def conflicts(self, budget: Budget) -> list[list[int]]:
         """Sets of sites that each hold a fault, the shortest first."""
         outcome = self._outcome((), budget)
-        found = [] if isinstance(outcome, Found) else sorted(outcome, key=int.bit_count)
+        found = [] if isinstance(outcome, Diagnosis) else sorted(outcome, key=int.bit_count)
         return [sorted({self._faults[fault].site for fault in bits_of(conflict)}) for conflict in found]
 
     def _separated(self, size: int, budget: Budget) -> list[Part] | None:
         problem, conflicts = self.problem, self._outcome((), budget)
-        if isinstance(conflicts, Found) or not size:
-            return [Part(self, 0, 0)] if isinstance(conflicts, Found) else None
+        if isinstance(conflicts, Diagnosis) or not size:
+            return [Part(self, 0, 0)] if isinstance(conflicts, Diagnosis) else None
         domains = _domains(conflicts, size)
         for attempt in range(_PACKINGS if size > 3 else 0):  # more disjoint conflicts may turn up in another order
             if domains is not None and len(domains) < size:
@@ -157,8 +159,12 @@ class Hunt:
             return None
         parts = []
         for members, reached in groups:
-            hunt = Hunt(problem.watching(reached), self._faults, self._rig.watching(reached)) if groups[1:] else self
-            parts.append(Part(hunt, len(members), reduce(or_, [domains[place] for place in members])))
+            simulator = (
+                HittingSetSearch(problem.observing_only(reached), self._faults, self._tracer.observing_only(reached))
+                if groups[1:]
+                else self
+            )
+            parts.append(Part(simulator, len(members), reduce(or_, [domains[place] for place in members])))
         return parts
 
     def _viable(self, domains: list[int], place: int, conflicts: list[int], budget: Budget) -> int:
@@ -169,7 +175,7 @@ class Hunt:
             left = [conflict & allowed for conflict in conflicts if not conflict >> fault & 1]
             if _domains([*others, *left], len(others)) is not None:
                 more = self._outcome((fault,), budget)
-                if not isinstance(more, Found):
+                if not isinstance(more, Diagnosis):
                     left += [conflict & allowed for conflict in more]
                 kept |= (_domains([*others, *left], len(others)) is not None) << fault
         return kept
@@ -193,12 +199,12 @@ class Hunt:
 
     def extend(
         self, chosen: tuple[int, ...], more: int, allowed: int, inherited: list[int], budget: Budget
-    ) -> Iterator[Found]:
+    ) -> Iterator[Diagnosis]:
         """The diagnoses that add so many allowed faults to the chosen ones, each once."""
         outcome = self._outcome(chosen, budget, not more)
-        if isinstance(outcome, Found):
+        if isinstance(outcome, Diagnosis):
             yield outcome
-        if isinstance(outcome, Found) or not more:
+        if isinstance(outcome, Diagnosis) or not more:
             return
         conflicts = list({conflict & allowed for conflict in (*outcome, *inherited)})
         if (domains := _domains(conflicts, more)) is None:
@@ -223,11 +229,11 @@ class Hunt:
         faults, plain = self._faults, [n for n in numbers if self._faults[n].site not in self.problem.cells]
         for start in range(0, len(plain), _BATCH):
             batch = plain[start : start + _BATCH]
-            able = self._rig.last_faults([faults[n] for n in chosen], [faults[n] for n in batch], budget)
+            able = self._tracer.last_faults([faults[n] for n in chosen], [faults[n] for n in batch], budget)
             yield from itertools.compress(batch, able)
         yield from sorted(set(numbers).difference(plain))
 
-    def _outcome(self, chosen: tuple[int, ...], budget: Budget, is_last: bool = False) -> list[int] | Found:
+    def _outcome(self, chosen: tuple[int, ...], budget: Budget, is_last: bool = False) -> list[int] | Diagnosis:
         """A diagnosis, if these faults are one. Otherwise conflicts, unless no fault may be added anyway."""
         budget.check()
         if chosen in self._known:
@@ -237,23 +243,27 @@ class Hunt:
         free = 0 if problem.is_stuck_at else len(outputs)
         if free + problem.most_unknowns > _MOST_FREE_SIGNALS:
             raise UnsuitableError(_TOO_MANY)
-        if is_last and not self._rig.explains(faults, budget):
+        if is_last and not self._tracer.explains(faults, budget):
             return []
-        outcome: list[int] | Found = [] if is_last else self._faults.conflicts(*self._rig.traces(faults, budget))
+        outcome: list[int] | Diagnosis = [] if is_last else self._faults.conflicts(*self._tracer.traces(faults, budget))
         if not outcome:
-            if not can_try(problem, free, budget):
+            if not can_simulate(problem, free, budget):
                 raise UnsuitableError(_TOO_MANY)
-            stuck = dict(zip(outputs, [problem.everywhere * value for fault in faults for value in fault.stuck]))
-            trial = Trial(problem, [fault.site for fault in faults], stuck if problem.is_stuck_at else None)
-            if explanation := trial.explanation():
-                log = trial.log_likelihood() - len(outputs) * np.log(2) if problem.is_stuck_at else None
-                outcome = Found(explanation, [self._faults.classes[number] for number in chosen], log)
+            stuck = dict(zip(outputs, [problem.all_vectors * value for fault in faults for value in fault.stuck]))
+            simulation = FaultSimulation(
+                problem, [fault.site for fault in faults], stuck if problem.is_stuck_at else None
+            )
+            if explanation := simulation.explanation():
+                log = simulation.log_likelihood() - len(outputs) * np.log(2) if problem.is_stuck_at else None
+                outcome = Diagnosis(explanation, [self._faults.classes[number] for number in chosen], log)
             elif is_last:
                 return []
             else:
-                missed = Rig(self._rig.graph, problem.sample(bits_of(trial.unexplained)[:MOST_TRACES]), {})
+                missed = PathTracer(
+                    self._tracer.flat, problem.sample(bits_of(simulation.unexplained)[:MOST_TRACES]), {}
+                )
                 outcome = self._faults.conflicts(*missed.traces(faults, budget))
-        values = outcome.explanation.values.values() if isinstance(outcome, Found) else outcome
+        values = outcome.explanation.values.values() if isinstance(outcome, Diagnosis) else outcome
         self._known_bytes += 500 + sum(40 + value.bit_length() // 7 for value in values)
         if self._known_bytes < _REMEMBERED_BYTES:
             self._known[chosen] = outcome

@@ -10,11 +10,11 @@ from functools import cache, reduce
 
 import numpy as np
 
-from solver.circuits.family import Factor, Family
 from solver.circuits.problem import Problem
+from solver.circuits.products import Factor, Product
 from solver.circuits.suspects import Suspects, ranked
 
-Likely = tuple[float, tuple[int, ...]]  # a diagnosis, after the logarithm of its weight
+Weighted = tuple[float, tuple[int, ...]]  # a diagnosis, after the logarithm of its weight
 _LEADING, _TIE = 32, 1e-7
 
 
@@ -33,10 +33,10 @@ class _Part:
     def __init__(self) -> None:
         self.total = -math.inf
         self.sums: tuple[dict[int, float], ...] = {}, {}
-        self.leading: list[Likely] = []
+        self.leading: list[Weighted] = []
 
 
-class Census:
+class Scores:
     """It is not `is_exact` if some likelihoods were out of reach, and priors alone weigh the diagnoses."""
 
     def __init__(self, problem: Problem, is_exact: bool = True) -> None:
@@ -55,11 +55,11 @@ class Census:
         prior = self._problem.priors[site]
         return math.log(prior) - math.log1p(-prior) if prior < 1 else 0.0
 
-    def add(self, family: Family) -> None:
+    def add(self, product: Product) -> None:
         part = self._parts[-1]
         for salt, sums in enumerate(part.sums):
-            summed = [self._summed(factor, salt) for factor in family.factors]
-            if (whole := family.log + sum(total for total, _ in summed)) == -math.inf:
+            summed = [self._summed(factor, salt) for factor in product.factors]
+            if (whole := product.log + sum(total for total, _ in summed)) == -math.inf:
                 return
             for total, masses in summed:
                 for site, mass in masses.items():
@@ -67,7 +67,7 @@ class Census:
             if not salt:
                 part.total = _sum([part.total, whole])
                 if len(part.leading) < _LEADING or whole > part.leading[-1][0] + _TIE:
-                    likely = _with_one_changed(family.log, [self._leading(factor) for factor in family.factors])
+                    likely = _with_one_changed(product.log, [self._leading(factor) for factor in product.factors])
                     part.leading = heapq.nlargest(_LEADING, [*part.leading, *likely], key=_rounded)
 
     def _summed(self, factor: Factor, salt: int) -> tuple[float, dict[int, float]]:
@@ -89,7 +89,7 @@ class Census:
         }
         return _sum(margins[0]), masses
 
-    def _leading(self, factor: Factor) -> list[Likely]:
+    def _leading(self, factor: Factor) -> list[Weighted]:
         """The best choice, and those that differ from it in one slot."""
         tops = [[max(sites, key=self._weight, default=None) for sites in slot] for slot in factor.slots]
         weights = [np.array([0.0 if site is None else self._weight(site) for site in slot]) for slot in tops]
@@ -104,7 +104,7 @@ class Census:
                     found.setdefault(tuple((sites | {axis: site}).values()), float(log) + self._weight(site))
         return heapq.nlargest(_LEADING, [(log, each) for each, log in found.items()], key=_rounded)
 
-    def leading(self) -> list[Likely]:
+    def leading(self) -> list[Weighted]:
         """Some of the likeliest diagnoses, best first."""
         likely = _with_one_changed(0.0, [part.leading for part in self._parts])
         return heapq.nlargest(_LEADING, likely, key=_rounded)
@@ -131,11 +131,11 @@ def _tidy(score: float) -> float:
     return simple if math.isclose(simple, score, rel_tol=1e-12) else score
 
 
-def _rounded(likely: Likely) -> tuple[float, tuple[int, ...]]:
+def _rounded(likely: Weighted) -> tuple[float, tuple[int, ...]]:
     return round(likely[0], 7), likely[1]
 
 
-def _with_one_changed(log: float, lists: list[list[Likely]]) -> Iterator[Likely]:
+def _with_one_changed(log: float, lists: list[list[Weighted]]) -> Iterator[Weighted]:
     """The first of each list together; and the same with a later one from one list."""
     log += sum(each[0][0] for each in lists)
     best = [site for each in lists for site in each[0][1]]

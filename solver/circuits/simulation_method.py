@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from solver.circuits.hunt import Found
+from solver.circuits.hitting_sets import Diagnosis
 from solver.circuits.problem import Explanation, Problem
 from solver.driver.choose import SIMULATION
 from solver.driver.thresholds import LONG_LOG, head_start
@@ -25,10 +25,10 @@ class Independent(Protocol):
     @property
     def size(self) -> int: ...
 
-    def diagnoses(self, budget: Budget) -> Iterator[Found]: ...
+    def diagnoses(self, budget: Budget) -> Iterator[Diagnosis]: ...
 
 
-class Hunter(Protocol):
+class Simulator(Protocol):
     problem: Problem
 
     @property
@@ -38,11 +38,11 @@ class Hunter(Protocol):
 
 
 class SimulationMethod:
-    def __init__(self, hunt: Hunter, sites: int, features: Features) -> None:
-        self._hunt, self._sites, self._features = hunt, sites, features
+    def __init__(self, simulator: Simulator, sites: int, features: Features) -> None:
+        self._simulator, self._sites, self._features = simulator, sites, features
 
     def plan(self, budget: Budget) -> Plan:
-        problem = self._hunt.problem
+        problem = self._simulator.problem
         size = budget.peak_bytes + len(problem.names) * (40 + problem.width // 7)
         return Plan.undivided(SIMULATION, self._sites, self._sites, min(size, budget.memory))
 
@@ -52,7 +52,7 @@ class SimulationMethod:
         brief = budget.share(seconds=math.inf if features.vectors > LONG_LOG else head_start(features))
         try:
             for size in range(self._sites + 1):
-                if parts := self._hunt.parts(size, brief):
+                if parts := self._simulator.parts(size, brief):
                     listed = (Solution(size, found) for found in _combinations(parts, budget))
                     return Answer.of(
                         itertools.islice(listed, None if features.limit == math.inf else int(features.limit))
@@ -90,6 +90,6 @@ def _each(part: Independent, budget: Budget) -> Iterator[Explanation]:
             if (sites := tuple(sorted(fault.site for fault in faults))) not in listed:
                 listed.add(sites)
                 values = {
-                    g: problem.everywhere * v for f in faults for g, v in zip(problem.outputs_of([f.site]), f.stuck)
+                    g: problem.all_vectors * v for f in faults for g, v in zip(problem.outputs_of([f.site]), f.stuck)
                 }
                 yield Explanation(sites, values | inputs)

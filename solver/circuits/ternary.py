@@ -1,12 +1,15 @@
-"""Simulation in three values: a signal has the lanes where it is sure to be 1, and those where it is sure to be 0."""
+"""Three-valued simulation, for unknown inputs and states.
+
+A signal has two masks: the patterns in which it is sure to be 1, and those in which it is sure to be 0.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from solver.circuits.faults import Fault
 from solver.circuits.problem import Problem
-from solver.circuits.stuck import Fault
 from solver.runtime.budget import Budget
 
-_Forcing = Mapping[int, tuple[int, int, int]]  # the lanes in which a gate is healthy, stuck at 1, and stuck at 0
+_Forcing = Mapping[int, tuple[int, int, int]]  # the machines in which a gate is healthy, stuck at 1, and stuck at 0
 
 
 def sure_failures(problem: Problem, budget: Budget) -> dict[int, int]:
@@ -21,20 +24,20 @@ def sure_failures(problem: Problem, budget: Budget) -> dict[int, int]:
         return problem.errors
     columns = [problem.observed.get(signal, (0, 0)) for signal in problem.inputs]
     highs, lows = [high for _, high in columns], [seen ^ high for seen, high in columns]
-    _settle(problem, highs, lows, problem.everywhere, {})
+    _settle(problem, highs, lows, problem.all_vectors, {})
     return {
-        s: lanes for s, (seen, high) in problem.observed.items() if (lanes := high & lows[s] | (seen ^ high) & highs[s])
+        s: mask for s, (seen, high) in problem.observed.items() if (mask := high & lows[s] | (seen ^ high) & highs[s])
     }
 
 
 def contradictions(problem: Problem, faults: Sequence[Fault], budget: Budget) -> Iterator[dict[int, int]]:
-    """For each clock cycle, the lanes in which each signal is sure to be wrong. Each fault has a lane."""
+    """For each clock cycle, the machines in which each signal is sure to be wrong. Each fault has a machine."""
     ones, forcing = (1 << max(len(faults), 1)) - 1, dict[int, tuple[int, int, int]]()
-    for lane, (site, stuck) in enumerate(faults):
+    for machine, (site, stuck) in enumerate(faults):
         for place, gate in enumerate(problem.outputs_of([site])):
             healthy, high, low = forcing.get(gate, (ones, 0, 0))
             level = stuck[place] if stuck else None
-            forcing[gate] = healthy ^ 1 << lane, high | (level == 1) << lane, low | (level == 0) << lane
+            forcing[gate] = healthy ^ 1 << machine, high | (level == 1) << machine, low | (level == 0) << machine
     highs, lows = list[int](), list[int]()
     for cycle in range(problem.width):
         budget.check()
@@ -43,7 +46,7 @@ def contradictions(problem: Problem, faults: Sequence[Fault], budget: Budget) ->
         pairs = [held.get(s) or (ones * (seen.get(s) == 1), ones * (seen.get(s) == 0)) for s in problem.inputs]
         highs, lows = [high for high, _ in pairs], [low for _, low in pairs]
         _settle(problem, highs, lows, ones, forcing)
-        yield {signal: lanes for signal, level in seen.items() if (lanes := (lows if level else highs)[signal])}
+        yield {signal: mask for signal, level in seen.items() if (mask := (lows if level else highs)[signal])}
 
 
 def _settle(problem: Problem, highs: list[int], lows: list[int], ones: int, forcing: _Forcing) -> None:

@@ -1,4 +1,4 @@
-"""A signal's value is a Python int with a bit, or lane, for each experiment. One operation then does them all."""
+"""A signal's value is a Python int with a bit, or pattern, for each experiment. One operation then does them all."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -34,17 +34,17 @@ def output(logic: Logic, values: Sequence[int] | Mapping[int, int], ones: int) -
     return value ^ ones if inverts_output else value
 
 
-def bits_of(lanes: int) -> list[int]:
-    return np.flatnonzero(unpacked([lanes], lanes.bit_length())).tolist()
+def bits_of(mask: int) -> list[int]:
+    return np.flatnonzero(unpacked([mask], mask.bit_length())).tolist()
 
 
-def unpacked(rows: Iterable[int], width: int, lanes: Sequence[int] | None = None) -> np.ndarray:
-    """A matrix of 0 and 1, with a column for each of the `width` lanes, or for the chosen ones."""
+def unpacked(rows: Iterable[int], width: int, mask: Sequence[int] | None = None) -> np.ndarray:
+    """A matrix of 0 and 1, with a column for each of the `width` patterns, or for the chosen ones."""
     size = width // 8 + 1
     table = np.frombuffer(b"".join([row.to_bytes(size, "little") for row in rows]), np.uint8).reshape(-1, size)
-    if lanes is None:
+    if mask is None:
         return np.unpackbits(table, axis=1, count=width, bitorder="little")
-    chosen = np.array(lanes, int)
+    chosen = np.array(mask, int)
     return table[:, chosen >> 3] >> (chosen & 7).astype(np.uint8) & 1
 
 
