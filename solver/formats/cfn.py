@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.errors import suggestion
-from solver.formats.costs import ListedFunction, Listing, cost_model
+from solver.formats.costs import COMMENTS, ListedFunction, Listing, cost_model
 from solver.formats.limits import MAX_AXES, MAX_VALUES, MAX_VARIABLES, check_limit
 from solver.formats.numerals import REAL, decimals, shifted, whole
 from solver.formats.pieces import Batches, all_words, batches, gathered, joined, pieces, reserve, word_count
@@ -32,7 +32,7 @@ class _Reference(NamedTuple):
 
 
 def read(source: Source) -> Model:
-    text = joined(piece.translate(PLAIN) for piece in pieces(source.without("#(?<![^\n]#).*")))
+    text = joined(piece.translate(PLAIN) for piece in pieces(source.without(COMMENTS)))
     scanner = Scanner(source, text, WORD.pattern)
     scanner.expect("{")
     _open(scanner, "problem")

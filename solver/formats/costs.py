@@ -14,6 +14,7 @@ from solver.formats.pieces import reserve
 from solver.model.expressions import Expr, Term, Value
 from solver.model.problem import Constraint, CostTable, Model, Objective, Variable
 
+COMMENTS = "#(?<![^\n]#).*"  # a line that starts with #; leading with the # makes the search fast
 SMALL_TABLE = 2**16  # cells; a larger sparse function is tabulated only if it is binary or lists many rows
 SMALL_BINARY_TABLE = 2**22
 CELLS_PER_ROW = 64

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from solver.errors import InputError, Place
 from solver.formats.cells import NUMBER, decimal_marks, plain_cell
 from solver.formats.pieces import SPLIT_BYTES, reserve
-from solver.formats.text import FilePath, Source, plain_name
+from solver.formats.text import FilePath, Source, by_casefold, is_workbook
 
 SEPARATORS = ["\t", ";", ","]  # the likeliest first, where several fit
 TITLE_ROWS = 20  # how far down the header is looked for
@@ -42,10 +42,6 @@ class Sheet(NamedTuple):
     file: str  # with the name of the sheet, in a workbook
 
 
-def is_workbook(path: FilePath) -> bool:
-    return plain_name(path).suffix.lower() == ".xlsx"
-
-
 def read_rows(
     path: FilePath,
     expected: Collection[str] = (),
@@ -59,15 +55,13 @@ def read_rows(
     The columns in `text` stay as written. With `keep_empty`, a row of empty cells counts if a row with values follows.
     With `only_items`, a row of units or of totals is refused.
     """
-    if is_workbook(path):
-        from solver.formats.workbook import SheetSource
-    with SheetSource(path, sheet, expected) if is_workbook(path) else Source(path) as source:
+    with _open(path, sheet, expected) as source:
         reserve(SPLIT_BYTES * max(map(len, source.lines)))
         separator = "," if is_workbook(path) else _separator(source.lines)
         records = _records(source, separator)
         if not (filled := [row for row in records if any(row.cells)]):
             raise InputError("the file is empty", Place(source.file), "Its first row should name the columns.")
-        spellings = _spellings(expected)
+        spellings = by_casefold(expected) | {name: name for name in expected}
         head, *body = filled[_header_index(source, filled[:TITLE_ROWS], spellings) :]
         names = [spellings.get(name) or spellings.get(name.casefold(), name) for name in _rejoined(head.cells)]
         columns = _columns(source, head, names, body)
@@ -92,6 +86,14 @@ def read_rows(
             rows += [CsvRow(row.line, [""] * len(columns)) for row in empty if head.line < row.line < filled[-1].line]
             rows.sort(key=lambda row: row.line)
         return Sheet([names[c] for c in columns], rows, head.line, head.text, source.file)
+
+
+def _open(path: FilePath, sheet: str | None, expected: Collection[str]) -> Source:
+    if not is_workbook(path):
+        return Source(path)
+    from solver.formats.workbook import SheetSource
+
+    return SheetSource(path, sheet, expected)
 
 
 def _separator(lines: list[str]) -> str:
@@ -124,34 +126,27 @@ def _records(source: Source, separator: str) -> list[CsvRow]:
     return records
 
 
-def _spellings(expected: Collection[str]) -> dict[str, str]:
-    """Each name by itself, and by its lower case where no other name shares that."""
-    folded: dict[str, list[str]] = {}
-    for name in expected:
-        folded.setdefault(name.casefold(), []).append(name)
-    return {key: names[0] for key, names in folded.items() if len(names) == 1} | {name: name for name in expected}
-
-
 def _header_index(source: Source, records: list[CsvRow], spellings: dict[str, str]) -> int:
     """The index of the header: the first row that does not look like a title above the table."""
     filled = [[cell for cell in _rejoined(row.cells) if cell] for row in records]
     known = [len({cell for cell in cells if cell in spellings or cell.casefold() in spellings}) for cells in filled]
     # Signals have names like 1, so a number or two among the known names prove little.
     numeric = [any(map(NUMBER.fullmatch, cells)) for cells in filled]
-    certain = [
+    is_header = [
         count == len(cells) and (count > 2 or not digits) for count, cells, digits in zip(known, filled, numeric)
     ]
-    headings = [count > 1 or not digits for count, digits in zip(known, numeric)]
+    may_be_header = [count > 1 or not digits for count, digits in zip(known, numeric)]
     for k, row in enumerate(records[:-1]):
         below = range(k + 1, len(records))
-        if known[k] > (len(filled[k]) - 1) // 2:
+        if known[k] > (len(filled[k]) - 1) // 2:  # at least half of its names are expected
             return k
-        if row.cells[0].startswith(("# ", "sep=")) or (not known[k] and any(certain[j] for j in below)):
+        if row.cells[0].startswith(("# ", "sep=")) or (not known[k] and any(is_header[j] for j in below)):
             continue
-        if len(filled[k]) == 1 and any(len(filled[j]) > 1 and headings[j] for j in below):
+        if len(filled[k]) == 1 and any(len(filled[j]) > 1 and may_be_header[j] for j in below):
             continue
+        # What is left can be a title only if an empty row sets it apart from a table that has none.
         gaps = [records[j].line - records[j - 1].line for j in below[:2]]
-        if gaps[0] == 1 or gaps[1:] != [1] or not headings[k + 1]:
+        if gaps[0] == 1 or gaps[1:] != [1] or not may_be_header[k + 1]:
             return k
         if len(filled[k]) >= len(filled[k + 1]):
             hint = "Remove this row if it is a title, or else the empty row below it."

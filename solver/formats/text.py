@@ -7,8 +7,8 @@ import re
 import unicodedata
 from array import array
 from bisect import bisect_right
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -30,6 +30,19 @@ def plain_name(path: FilePath) -> PurePath:
     """The file's name without `.gz` or `.xz`."""
     name = PurePath(path)
     return PurePath(name.stem if name.suffix.lower() in DECOMPRESSORS else name.name)
+
+
+def suffix_of(path: FilePath) -> str:
+    """The extension that tells the file's format, in lower case."""
+    return plain_name(path).suffix.lower()
+
+
+def is_workbook(path: FilePath) -> bool:
+    return suffix_of(path) == ".xlsx"
+
+
+def is_table(path: FilePath) -> bool:
+    return suffix_of(path) in (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def read_text(path: FilePath) -> str:
@@ -92,6 +105,12 @@ def read_bytes(file: str) -> deque[bytes]:
 def quoted(word: str) -> str:
     """A word from a file, for a message."""
     return f"'{word}'" if len(word) <= 60 else f"'{word[:57]}...'"
+
+
+def by_casefold(names: Collection[str]) -> dict[str, str]:
+    """Each name by its lower case, where no other name shares that."""
+    counts = Counter(map(str.casefold, names))
+    return {name.casefold(): name for name in names if counts[name.casefold()] == 1}
 
 
 class Source:

@@ -8,7 +8,7 @@ import numpy as np
 from solver.errors import suggestion
 from solver.formats.belief import COARSE_ROUNDING, ROUNDING, check_acyclic, normalize_rows, row_error
 from solver.formats.limits import MAX_AXES
-from solver.formats.numerals import Numbers
+from solver.formats.number_stream import NumberStream
 from solver.formats.pieces import reserve
 from solver.formats.text import FilePath, Source, quoted
 from solver.model.problem import Evidence, Factor, Model, Variable
@@ -28,7 +28,7 @@ def read(source: Source) -> Model:
         raise source.cut_short("MARKOV or BAYES")
     if kind[0].upper() not in KINDS:
         raise source.error(f"expected MARKOV or BAYES, not {quoted(kind[0])}", kind.start(), suggestion(kind[0], KINDS))
-    numbers = Numbers(source, text, kind.end(), real=True)
+    numbers = NumberStream(source, text, kind.end(), real=True)
     sizes = [numbers.domain_size(v) for v in range(numbers.variable_count())]
     scopes = [
         numbers.scope(numbers.take(f"the arity of function {k}", 0, MAX_AXES), len(sizes), f"function {k}")
@@ -45,7 +45,7 @@ def read(source: Source) -> Model:
     return Model(name=source.name, variables=variables, factors=tuple(factors), notes=notes)
 
 
-def _factor(numbers: Numbers, index: int, scope: tuple[int, ...], shape: list[int]) -> Factor:
+def _factor(numbers: NumberStream, index: int, scope: tuple[int, ...], shape: list[int]) -> Factor:
     count, needed = numbers.take(f"the table of function {index}"), math.prod(shape)
     if count != needed:
         raise numbers.error(f"the table of function {index} declares {count} entries, but its scope has {needed}")
@@ -64,6 +64,7 @@ def _in_standard_order(source: Source, factors: list[Factor], kind: str) -> tupl
         return "pyAgrum", list(map(_reordered, factors, orders))
     if kind != "BAYES" or ((error := _row_error(factors)) <= ROUNDING and not PGMPY_LAYOUT.fullmatch(source.text)):
         return "", factors
+    # pgmpy varies the first variable fastest. Only the sums of the rows can tell which order was meant.
     turned = [_reordered(factor, factor.scope) for factor in factors]
     if (other := _row_error(turned)) <= COARSE_ROUNDING and 2 * other + ROUNDING < error:
         return "pgmpy", turned
@@ -106,7 +107,7 @@ def _mark_conditionals(factors: list[Factor]) -> dict[int, tuple[int, ...]]:
 def read_query(path: FilePath, model: Model) -> tuple[int, ...]:
     """A count, then the index of each variable."""
     with Source(path) as source:
-        numbers = Numbers(source, source.without(COMMENTS), 0)
+        numbers = NumberStream(source, source.without(COMMENTS), 0)
         count = numbers.take("the number of query variables", 1)
         query = [numbers.take("a query variable", 0, len(model.variables) - 1) for _ in range(count)]
         numbers.finish(f"the {count} variables that it declares")
@@ -116,7 +117,7 @@ def read_query(path: FilePath, model: Model) -> tuple[int, ...]:
 def read_evid(path: FilePath, model: Model) -> Evidence:
     """A count, then pairs of a variable's index and a value's index. The 2010 form has a count of cases first."""
     with Source(path) as source:
-        numbers = Numbers(source, source.without(COMMENTS), 0)
+        numbers = NumberStream(source, source.without(COMMENTS), 0)
         values = numbers.values
         if len(values) > 1 and values[0] == 1 and len(values) != 3:
             numbers.take("the number of cases")

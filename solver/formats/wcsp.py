@@ -6,18 +6,19 @@ import re
 import numpy as np
 
 from solver.errors import Place
-from solver.formats.costs import ListedFunction, Listing, cost_model
-from solver.formats.numerals import Numbers, integer_array
+from solver.formats.costs import COMMENTS, ListedFunction, Listing, cost_model
+from solver.formats.number_stream import NumberStream
+from solver.formats.numerals import integer_array
 from solver.formats.pieces import reserve
 from solver.formats.text import Source, quoted
 from solver.model.problem import Model, Variable
 
 
 def read(source: Source) -> Model:
-    text = source.without("#(?<![^\n]#).*")
+    text = source.without(COMMENTS)
     if not (name := re.search(r"\S+", text)):
         raise source.cut_short("the problem's name")
-    numbers = Numbers(source, text, name.end())
+    numbers = NumberStream(source, text, name.end())
     count = numbers.variable_count()
     numbers.take("the largest domain size", -math.inf)
     declared, top = numbers.take("the number of cost functions"), numbers.take("the upper bound")
@@ -41,7 +42,9 @@ def read(source: Source) -> Model:
     return cost_model(source.name, variables, functions, listings, top)
 
 
-def _listing(numbers: Numbers, title: str, shape: tuple[int, ...], listings: list[Listing], shared: list[int]) -> int:
+def _listing(
+    numbers: NumberStream, title: str, shape: tuple[int, ...], listings: list[Listing], shared: list[int]
+) -> int:
     """Read a function's costs, and return their index in `listings`. A negative count refers to a shared function."""
     default = numbers.take(f"the default cost of {title}", -1)
     if default < 0:

@@ -1,5 +1,6 @@
 """GeNIe's XDSL: tables, deterministic and noisy-max nodes, decisions, and utilities with their weights."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -27,8 +28,8 @@ _HINT = "Of a GeNIe file, only static networks of cpt, deterministic, noisymax, 
 def read(source: Source) -> Model:
     root = parse(source, {"": ("SMILE",), "NODES": tuple(KINDS)}, _HINT)
     nodes, diagram = root.one("NODES", source).children, Diagram(source, remembers=True)
-    for element in (*root.all("DYNAMIC"), *(node for node in nodes if "DYNAMIC" in node.attributes)):
-        raise source.error("this is a dynamic network", element.offset, "Unroll it in GeNIe, and save that.")
+    if dynamic := root.all("DYNAMIC") or [node for node in nodes if "DYNAMIC" in node.attributes]:
+        raise source.error("this is a dynamic network", dynamic[0].offset, "Unroll it in GeNIe, and save that.")
     for node in nodes:
         states = [_name(state, source) for state in node.all("STATE")]
         diagram.declare(_name(node, source), KINDS[node.tag], states, node.offset)
@@ -63,7 +64,7 @@ def _deterministic(diagram: Diagram, family: NodeFamily, element: Element) -> No
         if word not in positions:
             at, hint = diagram.source.find(word, element.offset), suggestion(word, positions)
             raise diagram.source.error(f"{quoted(word)} is not a state of {quoted(family.child.name)}", at, hint)
-    if len(words) != (rows := int(np.prod(family.shape[:-1], dtype=object))):
+    if len(words) != (rows := math.prod(family.shape[:-1])):
         raise diagram.source.error(f"{family.title} has {len(words)} states, but needs {rows}", element.offset)
     if rows * len(positions) > MAX_FILLED_CELLS:
         raise diagram.source.error(f"{family.title} is past the limit of {MAX_FILLED_CELLS:,} entries", element.offset)

@@ -23,11 +23,12 @@ _DATE = (
 )
 _TIME_ALONE = f"(?ai){_TIME}"
 _DURATION = r"(?a)(-?\d{1,6}) days? \+?(\d\d):(\d\d):(\d\d(?:\.\d+)?)"  # as pandas writes one
-_ALMOST = (
+# A date with no year, or in another language.
+_NEARLY_A_DATE = (
     rf"(?i)(?:[^\W\d]+\.?,? )?(?:\d\d?\W{{1,2}}\w+\W{{1,2}}20\d\d|20\d\d\D\d\d?\D\d\d?|\d\d?\.\d\d?\."
     rf"|\d\d?\.?[- ]{_MONTH}|{_MONTH} \d\d?)(?:[\WtT日].*)?"
 )
-_SERIAL_ZERO, _UNIX_ZERO, _MARGIN = datetime(1899, 12, 30), datetime(1970, 1, 1), timedelta(days=31)
+_EXCEL_EPOCH, _UNIX_EPOCH, _MARGIN = datetime(1899, 12, 30), datetime(1970, 1, 1), timedelta(days=31)
 _UNIT = r"(?:([1-9]\d{0,5}) *)?(second|minute|hour|day|week)s?"
 _SOME_DAY = datetime(2000, 1, 1)
 _ROUND_IT = "Round it, or give 'time' a smaller unit."
@@ -63,20 +64,19 @@ def is_moment(clock: Clock, value: Any) -> bool:
 
 def resembles_date(clock: Clock, text: str) -> bool:
     """Whether a cell could be a date with no year, in another language, or in the numbers that programs keep."""
-    if not clock.has_dates or not re.fullmatch(r"\d{5,13}(?:\.\d+)?", text, re.A):
-        return clock.has_dates and bool(re.fullmatch(_ALMOST, text))
+    if not clock.has_dates:
+        return False
+    if not re.fullmatch(r"\d{5,13}(?:\.\d+)?", text, re.A):
+        return bool(re.fullmatch(_NEARLY_A_DATE, text))
     first = clock.origin.replace(tzinfo=None)
-    ends = (first - _MARGIN, first + clock.last * clock.unit + _MARGIN)
-    spellings = [
-        (
-            (end - _SERIAL_ZERO).days,
-            int(f"{end:%Y%m%d}"),
-            (seconds := (end - _UNIX_ZERO).total_seconds()),
-            1000 * seconds,
-        )
-        for end in ends
-    ]
-    return any(clock.last < low <= float(text) <= high for low, high in zip(*spellings))
+    lows, highs = _timestamps(first - _MARGIN), _timestamps(first + clock.last * clock.unit + _MARGIN)
+    return any(clock.last < low <= float(text) <= high for low, high in zip(lows, highs))
+
+
+def _timestamps(moment: datetime) -> tuple[float, ...]:
+    """A moment as a spreadsheet's serial day, as YYYYMMDD, and as Unix time in seconds and milliseconds."""
+    seconds = (moment - _UNIX_EPOCH).total_seconds()
+    return (moment - _EXCEL_EPOCH).days, int(f"{moment:%Y%m%d}"), seconds, 1000 * seconds
 
 
 def _tidy(text: str) -> str:

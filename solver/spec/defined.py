@@ -11,7 +11,7 @@ from solver.model.caching import Recent, per_model
 from solver.model.evaluation import Evaluator, UndefinedError
 from solver.model.expressions import Expr, Term, operands, variables_of
 from solver.model.problem import BOOLEAN, Constraint, Model, Variable
-from solver.spec.matching import squeezed
+from solver.spec.matching import loose_name
 
 _MOST_VALUES, _MOST_ROWS = 10_000, 1_000_000
 _UNDEFINED = object()
@@ -27,14 +27,17 @@ def _by_spelling(model: Model) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name in model.definitions:
         for written in {name, name.partition("[")[0]} if name not in model.index else ():
-            found.setdefault(squeezed(written), []).append(name)
+            found.setdefault(loose_name(written), []).append(name)
     return found
 
 
 def with_definitions(model: Model, names: Iterable[Any], brief: bool = False) -> Model:
-    """The model with a variable for each of these that names a definition, or a family of them."""
+    """The model with a variable for each of these that names a definition, or a family of them.
+
+    A `brief` run is not supervised, so it may only reuse a model that was extended before.
+    """
     spelled, kept = _by_spelling(model), _extended(model)
-    asked = (squeezed(str(name)) for name in names if name not in model.index)
+    asked = (loose_name(str(name)) for name in names if name not in model.index)
     if not (new := tuple(dict.fromkeys(name for written in asked for name in spelled.get(written, ())))):
         return model
     if brief and not kept.get(new):

@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from solver.errors import InputError, Place
-from solver.formats.table import is_workbook, read_rows
+from solver.formats.table import read_rows
+from solver.formats.text import is_table, is_workbook
 from solver.model.expressions import Expr, Term, Value
 from solver.model.options import Options
 from solver.model.problem import Model, Objective
 from solver.model.result import OWN_SHEETS, Result
 from solver.spec.documents.document import read_document
 from solver.spec.documents.limits import SpecError
-from solver.spec.documents.nodes import DocNode, node_of
+from solver.spec.documents.nodes import DocNode
+from solver.spec.documents.python import node_of
 from solver.spec.documents.scalars import read_scalar
 from solver.spec.evidence import as_written
 from solver.spec.matching import Matcher
-from solver.spec.sections.data import is_table
 
 _ESCAPE = re.compile(r"""(^|;)'(?=[\s"]*[=+\-@＝＋－＠])""")  # what keeps our CSV's text from being a formula
 _UNKNOWN, _LOST = "these name no variable, and are passed over", "these have a value that is not in their domain"
@@ -95,7 +96,7 @@ def _entries(model: Model, source: Any, option: str) -> Iterator[tuple[str, DocN
         return _in_document(model, node_of(source, option))
     if is_workbook(source):
         return _in_workbook(model, source)
-    return _in_csv(source) if is_table(Path(source)) else _in_document(model, read_document(Path(source)))
+    return _in_csv(source) if is_table(source) else _in_document(model, read_document(Path(source)))
 
 
 def _in_document(model: Model, document: DocNode) -> Iterator[tuple[str, DocNode]]:

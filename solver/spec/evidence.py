@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from solver.errors import InputError, Place, suggestion
-from solver.formats.text import FilePath, plain_name
+from solver.formats.text import FilePath, is_table, suffix_of
 from solver.model.caching import per_model
 from solver.model.expressions import value_text
 from solver.model.problem import Evidence, Model
 from solver.spec.documents.document import read_document
 from solver.spec.documents.limits import SpecError
-from solver.spec.documents.nodes import DocNode, node_of
+from solver.spec.documents.nodes import DocNode
+from solver.spec.documents.python import node_of
 from solver.spec.documents.scalars import describe, split_commas
 from solver.spec.expressions.placing import errors_at
 from solver.spec.matching import Matcher
-from solver.spec.sections.data import is_table
 
 
 def read_evidence(
@@ -45,11 +45,11 @@ def _read(model: Model, source: Any) -> Evidence | list[Evidence]:
         return Evidence(hard)
     if not isinstance(source, str | os.PathLike):
         document = node_of(source, "evidence")
-    elif plain_name(source).suffix.lower() == ".evid":
+    elif suffix_of(source) == ".evid":
         from solver.formats.uai import read_evid
 
         return read_evid(source, model)
-    elif is_table(Path(source)):
+    elif is_table(source):
         return _cases(model, source)
     else:
         document = read_document(Path(source))
@@ -59,7 +59,7 @@ def _read(model: Model, source: Any) -> Evidence | list[Evidence]:
 
 
 def _spelled_exactly(model: Model, source: dict[Any, Any]) -> dict[int, int] | None:
-    """What programs mostly pass needs no document, which would take longer than their query."""
+    """A fast path for a dict of exact names and values; else None. Building nodes can take longer than the query."""
     hard = {}
     for name, value in source.items():
         if (v := model.index.get(name)) is None or type(value) not in (str, bool, int) or model.clock:
@@ -77,7 +77,7 @@ def _spelled_exactly(model: Model, source: dict[Any, Any]) -> dict[int, int] | N
 def resolve_query(model: Model, names: FilePath | Sequence[str]) -> tuple[int, ...]:
     """The variables with these names, in order, or those of a UAI file. A family's name stands for all its members."""
     if isinstance(names, os.PathLike) or (
-        isinstance(names, str) and names not in model.index and plain_name(names).suffix.lower() == ".query"
+        isinstance(names, str) and names not in model.index and suffix_of(names) == ".query"
     ):
         from solver.formats.uai import read_query
 

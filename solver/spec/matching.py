@@ -15,19 +15,20 @@ from solver.spec.documents.limits import SpecError
 from solver.spec.documents.scalars import choices, describe, read_scalar, split_commas
 
 
-def squeezed(text: str) -> str:
+def loose_name(text: str) -> str:
+    """A name without its spaces, quotes and case."""
     return "".join(text.split()).casefold().replace("'", "").replace('"', "")
 
 
-def _loosely(value: Value) -> Any:
+def _loose_value(value: Value) -> Any:
     """What a value has in common with its other spellings. TRUE is 1, as in Python."""
     if isinstance(value, tuple):
-        return tuple(map(_loosely, value))
+        return tuple(map(_loose_value, value))
     if not isinstance(value, str):
         return value
     text = " ".join(value.split()).casefold()
     if text[:1] + text[-1:] in ("()", "[]") and text.count("(") + text.count("[") < 100:
-        return tuple(map(_loosely, split_commas(text[1:-1])))
+        return tuple(map(_loose_value, split_commas(text[1:-1])))
     try:
         return read_scalar(text)
     except SpecError:
@@ -35,7 +36,7 @@ def _loosely(value: Value) -> Any:
 
 
 class Matcher:
-    def __init__(self, variables: Sequence[Variable], clock: Clock | None = None) -> None:
+    def __init__(self, variables: Sequence[Variable], clock: Clock | None) -> None:
         self.variables, self._clock = variables, clock
         self._domains: dict[int, tuple[dict[Any, int], dict[Any, list[int]]]] = {}  # by the identity of the values
 
@@ -49,7 +50,7 @@ class Matcher:
         names: dict[str, dict[str, list[int]]] = {}
         for v, (name, _) in enumerate(self.variables):
             for written in {name, name.partition("[")[0]}:
-                names.setdefault(squeezed(written), {}).setdefault(written, []).append(v)
+                names.setdefault(loose_name(written), {}).setdefault(written, []).append(v)
         return names
 
     def undated(self, name: str) -> str:
@@ -65,7 +66,7 @@ class Matcher:
         if name in self._exact:
             return [self._exact[name]]
         name = self.undated(name)
-        spellings = self._names.get(squeezed(name), {})
+        spellings = self._names.get(loose_name(name), {})
         if len(spellings) > 1:
             tight = "".join(name.split())
             spellings = {
@@ -90,16 +91,16 @@ class Matcher:
         if self._clock and isinstance(value, str) and name in self._clock.timed:
             value = value if (moment := number_of(self._clock, value)) is None else moment
         if isinstance(values, range):
-            number = _loosely(value)
+            number = _loose_value(value)
             return [values.index(int(number))] if isinstance(number, int) and int(number) in values else []
         if id(values) not in self._domains:
             loose: dict[Any, list[int]] = {}
             for position, known in enumerate(values):
-                loose.setdefault(_loosely(known), []).append(position)
+                loose.setdefault(_loose_value(known), []).append(position)
             self._domains[id(values)] = ({value_text(known): at for at, known in enumerate(values)}, loose)
         exact, loose = self._domains[id(values)]
         text = value_text(value)
-        return [exact[text]] if text in exact else loose.get(_loosely(value), [])
+        return [exact[text]] if text in exact else loose.get(_loose_value(value), [])
 
     def position(self, v: int, value: Value) -> int:
         found = self.candidates(v, value)
@@ -130,7 +131,7 @@ class Matcher:
             missing = next(value for position, value in enumerate(values) if position not in found)
             hint = "Give every value a likelihood: 0 rules it out."
             raise SpecError(f"the soft evidence on {name} leaves out '{value_text(missing)}'", hint)
-        return np.array([weight(_loosely(found[position]), "a likelihood") for position in range(len(values))])
+        return np.array([weight(_loose_value(found[position]), "a likelihood") for position in range(len(values))])
 
 
 def weight(value: Any, what: str) -> float:

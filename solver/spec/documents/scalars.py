@@ -1,4 +1,4 @@
-"""Plain values: read from text or taken from Python, and named in messages."""
+"""Plain values: read from text, and named in messages."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,10 +10,11 @@ from solver.errors import suggestion
 from solver.model.expressions import Expr, Value, value_text
 from solver.spec.documents.limits import BITS, DIGITS, too_many_digits
 
+NULLS = ("null", "Null", "NULL", "~", "")
 _WORDS: dict[str, Value] = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
-    **dict.fromkeys(("null", "Null", "NULL", "~", ""), None),
+    **dict.fromkeys(NULLS, None),
 }
 # Underscores count only between thousands, so that a label such as 1_2 stays text.
 _DECIMAL = re.compile(r"([-+]?)(?=\.?\d)(\d{1,3}(?:_\d{3})+|\d*)(?:\.(\d*))?(?:[eE]([-+]?\d+))?|0x[\da-fA-F]+", re.A)

@@ -71,7 +71,7 @@ class Compiler:
             "..": self._span,
         }
         self.kinds: dict[str, Callable[..., Code]] = {
-            "constant": lambda syntax, names, value: _constant(namespace.dated(value)),
+            "constant": lambda syntax, names, value: _constant(namespace.undated(value)),
             "name": self._name,
             "or": self._connective,
             "and": self._connective,
@@ -231,7 +231,7 @@ class Compiler:
     def _generator(self, generator: Syntax, names: Names) -> Callable[[Env], Iterator[Any]]:
         loops = Loops(generator.parts[1], names, self.code, self.containers)
         element, passes = self.code(generator.parts[0], loops.names), loops.passes
-        nested = len(loops.rectangle) > 1
+        nested = len(loops.independent) > 1
 
         def items(outer: Env) -> Iterator[Any]:
             env = outer.copy()

@@ -18,7 +18,9 @@ class Containers:
 
     def __init__(self, terms: Terms, member: Callable[[Family, Index], Any]) -> None:
         self.terms, self.spellings, self.member = terms, terms.spellings, member
-        self._tables: dict[int, tuple[Any, Any]] = {}  # by id(container); holding the container keeps its id unique
+        # Caches by a container's identity. Each entry holds the container too, which keeps its id unique.
+        self._tables: dict[int, tuple[Any, Any]] = {}
+        self._groups: dict[int, tuple[Any, Any]] = {}
 
     def iterate(self, value: Any) -> Sequence[Any]:
         """The items of `value`, of which some may be Guarded."""
@@ -143,8 +145,7 @@ class Containers:
         """Nested lookups, one for each part of `index` that depends on variables, among `keys` that are tuples."""
         fixed = tuple(position for position, part in enumerate(index) if type(part) is not Expr)
         free = [position for position in range(len(index)) if position not in fixed]
-        # The id is negated to keep these entries apart from those of `_options`.
-        groups = self._tables.setdefault(-id(keys), (keys, {}))[1]
+        groups = self._groups.setdefault(id(keys), (keys, {}))[1]
         if (len(index), fixed) not in groups:
             group = groups[len(index), fixed] = dict[Index, list[Index]]()
             for key in keys:

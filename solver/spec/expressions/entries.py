@@ -12,7 +12,7 @@ from solver.spec.expressions.containers import NO_VARIABLES
 from solver.spec.expressions.loops import Loops, target_names
 from solver.spec.expressions.placing import errors_at
 from solver.spec.expressions.syntax import Clause, Syntax, parse_expression, parse_header
-from solver.spec.expressions.values import SCALARS, Code, Env, Index
+from solver.spec.expressions.values import SCALARS, Code, Env, Index, Record
 
 NO_NAMES: Names = frozenset()
 
@@ -54,17 +54,27 @@ def split_key(key: DocNode) -> tuple[str, list[Syntax]]:
 
 
 class Header:
-    """What is between the brackets of `name[a in A, condition]`. With no loop, as in `name[0]`, it is one index."""
+    """What is between the brackets of `name[a in A, condition]`. With no loop, as in `name[0]`, it is one index.
+
+    A name with no brackets has no parts, and the one index `()`.
+    """
 
     def __init__(self, compiler: Compiler, key: DocNode, parts: Sequence[Syntax]) -> None:
         self.key, self.containers = key, compiler.containers
         self.indices: list[Code] = []
         self.parts: list[Syntax] = []  # what each index is written as
         self.current: tuple[Any, ...] = ()  # the latest index, before rows are replaced by their labels
-        compiler.node = key
-        with errors_at(key):
-            self.loops = Loops(self._clauses(compiler, parts), NO_NAMES, compiler.code, compiler.containers)
-        self.names = self.loops.names
+        self.names = NO_NAMES
+        self.loops: Loops | None = None
+        if parts:
+            compiler.node = key
+            with errors_at(key):
+                self.loops = Loops(self._clauses(compiler, parts), NO_NAMES, compiler.code, compiler.containers)
+            self.names = self.loops.names
+
+    def rows(self) -> tuple[Record, ...]:
+        """The rows of data in the latest index."""
+        return tuple([part for part in self.current if type(part) is Record])
 
     def _clauses(self, compiler: Compiler, parts: Sequence[Syntax]) -> list[Clause]:
         clauses: list[Clause] = []
@@ -86,9 +96,12 @@ class Header:
     def __iter__(self) -> Iterator[tuple[Index, Env]]:
         """Each member's index and loop names. The same dict is yielded each time."""
         env: Env = {}
+        if self.loops is None:
+            yield (), env
+            return
         too_many = SpecError(f"this header makes more than the limit of {MEMBERS:,} members")
         with errors_at(self.key, env):
-            if self.loops.least_steps(env) > MEMBERS and self.loops.is_rectangle:
+            if self.loops.least_steps(env) > MEMBERS and self.loops.is_product:
                 raise too_many
             for count, guard in enumerate(self.loops.passes(env, True)):
                 index = self.current = tuple([code(env) for code in self.indices])

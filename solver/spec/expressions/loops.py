@@ -35,18 +35,18 @@ class Loops:
         if len(clauses) > EXPRESSION_DEPTH:
             raise too_deep(clauses[0][1].token)
         self.containers, self.terms = containers, containers.terms
-        self.rectangle: list[tuple[Code, int]] = []  # the leading loops that do not depend on one another
+        self.independent: list[tuple[Code, int]] = []  # the leading loops that do not depend on one another
         compiled, bound = [], set[str]()
         for target, source in clauses:
             compiled.append((target, code(source, frozenset(bound) | names), source.token))
             if target is not None:
-                if len(self.rectangle) == len(compiled) - 1 and not bound & names_in(source):
-                    self.rectangle.append(compiled[-1][1:])
+                if len(self.independent) == len(compiled) - 1 and not bound & names_in(source):
+                    self.independent.append(compiled[-1][1:])
                 if not (new := target_names(target)):
                     raise SpecError("a loop binds a name or a tuple of names", token=target.token)
                 bound.update(filter(None, [counter(target, source), *new]))
         self.names = frozenset(bound) | names  # in this order, so that an inner name hides an outer Position
-        self.is_rectangle = len(self.rectangle) == len(clauses)
+        self.is_product = len(self.independent) == len(clauses)  # so `least_steps` is the exact count
         inner: Passes | None = None
         for target, values, token in reversed(compiled):
             inner = self._loop(target, values, token, inner) if target else self._filter(values, token, inner)
@@ -55,7 +55,7 @@ class Loops:
     def least_steps(self, env: Env) -> int:
         """How many passes the leading loops make, so that a huge product is refused before it starts."""
         steps, meter = 1, self.terms.meter
-        for values, token in self.rectangle:
+        for values, token in self.independent:
             try:
                 steps *= len(self.containers.iterate(values(env))) if steps else 0
                 meter.require(steps)
@@ -79,7 +79,7 @@ class Loops:
                 if type(item) is Guarded:
                     holds, item = item
                     guard = connect("and", (outer, holds))
-                    yield from self._trace(guard, holds, inner)
+                    yield from self._false_guard(guard, holds, inner)
                     if never_holds(holds):
                         continue
                 if name:
@@ -93,8 +93,8 @@ class Loops:
 
         return passes
 
-    def _trace(self, guard: Term, holds: Term, inner: Passes | None) -> Iterator[Term]:
-        """Yield a guard that is never true, so that the result is undefined where the filter is, even with no pass."""
+    def _false_guard(self, guard: Term, holds: Term, inner: Passes | None) -> Iterator[Term]:
+        """An extra pass that never happens, so that an undefined filter makes the result undefined, as in Python."""
         if never_holds(holds) or (inner and self.terms.is_partial(holds)):
             yield Expr("and", guard, False)
 
@@ -119,7 +119,7 @@ class Loops:
                 raise error.at(token) from None
             if type(holds) is Expr:
                 guard = holds if guard is True else connect("and", (guard, holds))
-                yield from self._trace(guard, holds, inner)
+                yield from self._false_guard(guard, holds, inner)
             if holds is False or never_holds(holds):
                 return
             if inner:

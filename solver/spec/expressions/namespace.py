@@ -22,7 +22,7 @@ class _Postponed(Exception):
 class Namespace:
     def __init__(self, data: Data) -> None:
         self.data, self.is_numbered = data.values, data.is_numbered
-        self.dated = data.dated
+        self.undated = data.undated
         self.families: dict[str, dict[str, Family]] = {"variable": {}, "definition": {}}
         self.variables: dict[str, Expr] = {}  # by full name
         self.terms = Terms(data.spellings)

@@ -1,4 +1,7 @@
-"""Gives a SpecError its place in the user's file."""
+"""Gives an error its place in the user's file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from solver.errors import InputError
 from solver.model.expressions import value_text
@@ -32,3 +35,14 @@ class errors_at:
         where = ", ".join(f"{name} = {value_text(value)}" for name, value in loops if type(value) in SCALARS)
         offset = None if error.token is None else token_offset(self.node.text, error.token)
         return self.node.error(f"{error.message} (where {where})" if where else error.message, error.hint, offset)
+
+
+@contextmanager
+def named_by(node: DocNode) -> Iterator[None]:
+    """An error with no line of its own, such as a missing file, is placed at `node`."""
+    try:
+        yield
+    except InputError as error:
+        if error.place and error.place.line:
+            raise
+        raise node.error(f"{error.place}: {error.message}" if error.place else error.message, error.hint) from None

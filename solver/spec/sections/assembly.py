@@ -11,11 +11,13 @@ from solver.formats.text import plain_name
 from solver.model.problem import Model, Objective
 from solver.spec.dates import read_clock
 from solver.spec.documents.document import read_document
-from solver.spec.documents.nodes import DocNode, node_of
+from solver.spec.documents.nodes import DocNode
+from solver.spec.documents.python import node_of
 from solver.spec.expressions.closures import Compiler
 from solver.spec.expressions.namespace import Namespace
+from solver.spec.expressions.placing import named_by
 from solver.spec.sections.constraints import read_constraints, read_objectives
-from solver.spec.sections.data import Data, named_by
+from solver.spec.sections.data import Data
 from solver.spec.sections.declarations import Declarations
 from solver.spec.sections.includes import Documents
 
@@ -79,7 +81,7 @@ def _with_excerpt(error: InputError, documents: Documents) -> InputError:
 
 
 def _with_circuit(model: Model, documents: Documents, compiler: Compiler) -> Model:
-    from solver.spec.sections.circuit import read_circuit, with_clock, with_faults, with_observations
+    from solver.spec.sections.circuit import read_circuit, with_cycle_options, with_faults, with_observations
 
     hint = "A spec with a circuit may add only observations, faults and task."
     documents.refuse((*_NETWORK_KEYS, "evidence", "query"), "cannot stand beside a circuit", hint)
@@ -88,7 +90,7 @@ def _with_circuit(model: Model, documents: Documents, compiler: Compiler) -> Mod
         raise sections[-1].error("this circuit cannot be added to another model", hint)
     circuit = model.circuit or read_circuit(sections[0])
     for section in documents.sections("faults"):
-        circuit = with_clock(circuit, section)
+        circuit = with_cycle_options(circuit, section)
     for section in documents.sections("observations"):
         circuit = with_observations(circuit, section)
     for section in documents.sections("faults"):
@@ -102,7 +104,7 @@ def _with_network(base: Model, documents: Documents, compiler: Compiler, data: D
     declarations = Declarations(compiler)
     declarations.include(base.variables)
     root, preferences = documents.specs[-1], None
-    if sections := _prefixed(documents, "preferences"):
+    if sections := documents.prefixed("preferences"):
         from solver.spec.sections.preferences import Preferences
 
         preferences = Preferences(compiler, sections)
@@ -112,13 +114,16 @@ def _with_network(base: Model, documents: Documents, compiler: Compiler, data: D
     definitions = {**base.definitions, **declarations.definitions()}
     constraints = list(base.constraints)
     rows: dict[str, Any] = {}
-    for prefix, section in _prefixed(documents, "constraints"):
+    for prefix, section in documents.prefixed("constraints"):
         constraints += read_constraints(compiler, section, prefix, rows)
-    variables = tuple(compiler.terms.variables)
     model = replace(
-        base, variables=variables, constraints=tuple(constraints), definitions=definitions, constraint_rows=rows
+        base,
+        variables=tuple(compiler.terms.variables),
+        constraints=tuple(constraints),
+        definitions=definitions,
+        constraint_rows=rows,
+        families=declarations.indices(),
     )
-    model = replace(model, families=declarations.indices())
     if model.clock:
         from solver.spec.sections.moments import with_moments
 
@@ -138,15 +143,6 @@ def _with_network(base: Model, documents: Documents, compiler: Compiler, data: D
     if queries := documents.sections("query"):
         model = _with_query(model, queries[-1])
     return model
-
-
-def _prefixed(documents: Documents, key: str) -> list[tuple[str, DocNode]]:
-    """The sections, each with the prefix that tells its unnamed entries from those of other files."""
-    return [
-        ("" if spec is documents.specs[-1] else f"{Path(spec.source.name).name}:", section)
-        for spec in documents.specs
-        if (section := spec.get(key))
-    ]
 
 
 def _with_belief(model: Model, documents: Documents, compiler: Compiler) -> Model:

@@ -14,10 +14,9 @@ from solver.spec.documents.scalars import describe
 from solver.spec.evidence import EvidenceBuilder, as_written, read_evidence
 from solver.spec.expressions.closures import Compiler, Names
 from solver.spec.expressions.entries import body
-from solver.spec.expressions.placing import errors_at
+from solver.spec.expressions.placing import errors_at, named_by
 from solver.spec.expressions.values import Code, Env, Record
 from solver.spec.matching import Matcher
-from solver.spec.sections.data import named_by
 from solver.spec.sections.probabilities import ConditionalTables
 from solver.spec.sections.subjects import Subjects, named_variables
 

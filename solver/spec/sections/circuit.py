@@ -14,8 +14,8 @@ from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import choices, describe, split_commas
 from solver.spec.expressions.closures import Compiler
 from solver.spec.expressions.entries import body
+from solver.spec.expressions.placing import named_by
 from solver.spec.matching import weight
-from solver.spec.sections.data import named_by
 
 _GATE = re.compile(r"\s*(\w+)\s*\(([^()]*)\)\s*")
 
@@ -42,7 +42,7 @@ def _gate(key: DocNode, node: DocNode) -> GateLine:
     return _signal(key), match[1], split_commas(match[2]) if match[2].strip() else [], node.place
 
 
-def with_clock(circuit: Circuit, section: DocNode) -> Circuit:
+def with_cycle_options(circuit: Circuit, section: DocNode) -> Circuit:
     """The keys of `faults` that say how to read the observations."""
     cycles, initial = section.get("cycles"), section.get("initial")
     with named_by(section):

@@ -1,12 +1,14 @@
 """Gives each column of a table one type, and each row the label that it stands for."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from solver.errors import InputError
 from solver.model.expressions import value_text
+from solver.spec.documents.nodes import DocNode
+from solver.spec.documents.scalars import choices
 from solver.spec.expressions.spellings import Spellings, TextCell
 from solver.spec.expressions.values import NUMBERS, SCALARS, Numbering, Record
 
@@ -34,7 +36,28 @@ class DataTable(NamedTuple):
     text: Sequence[Any]  # the columns to keep as text
 
 
-def settle(tables: Sequence[DataTable], spellings: Spellings) -> None:
+def named_columns(entry: DocNode, options: Sequence[str] = ("key", "text")) -> list[DocNode]:
+    """The names of columns in a file's entry."""
+    nodes = (node for option in options if (names := entry.get(option)) for node in names.items())
+    return [node for node in nodes if node.value is not False]
+
+
+def column_options(entry: DocNode | None, columns: Mapping[Any, Any]) -> tuple[Any, list[Any]]:
+    """The `key` and the `text` of a file's entry, as the file spells them."""
+
+    def column(node: DocNode) -> Any:
+        for name in (node.text, node.text.casefold(), node.value):
+            if name in columns:
+                return columns[name]
+        raise node.error(f"the file has no column '{node.text}'", choices(node.text, dict.fromkeys(columns.values())))
+
+    if entry is None:
+        return None, []
+    key = entry.get("key")
+    return key and key.value is not False and column(key), [column(node) for node in named_columns(entry, ["text"])]
+
+
+def type_and_label(tables: Sequence[DataTable], spellings: Spellings) -> None:
     """Type and label the rows of all tables together, since a column may refer to the identifiers of another."""
     others, identifiers = [], []
     for table in tables:
@@ -47,7 +70,7 @@ def settle(tables: Sequence[DataTable], spellings: Spellings) -> None:
                 identifiers.append((spelled, _has_twins(spelled)))
             else:
                 others.append((table, name, spelled))
-    for table, name, spelled in others:
+    for table, name, spelled in others:  # a column refers to identifiers if all its cells are among them
         words = None in spelled.values()
         sources = (twins for known, twins in identifiers if spelled.keys() <= known.keys())
         refers = any(twins or words or _loses_spelling(spelled) for twins in sources)
@@ -75,6 +98,7 @@ def _has_twins(spelled: dict[str, Any]) -> bool:
 
 
 def _loses_spelling(spelled: dict[str, Any]) -> bool:
+    """Whether a cell, such as 1.50, would be shown otherwise as a number."""
     return any(number is not None and value_text(number) != text for text, number in spelled.items())
 
 

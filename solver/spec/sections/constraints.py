@@ -12,7 +12,7 @@ from solver.spec.documents.scalars import describe
 from solver.spec.expressions.closures import Compiler
 from solver.spec.expressions.entries import NO_NAMES, Header, body, split_key
 from solver.spec.expressions.placing import errors_at
-from solver.spec.expressions.values import NUMBERS, Code, Record, member_name
+from solver.spec.expressions.values import NUMBERS, Code, member_name
 
 
 def read_constraints(compiler: Compiler, section: DocNode, prefix: str, rows: dict[str, Any]) -> Iterator[Constraint]:
@@ -36,19 +36,14 @@ def read_constraints(compiler: Compiler, section: DocNode, prefix: str, rows: di
 
 def _named(compiler: Compiler, key: DocNode, node: DocNode, rows: dict[str, Any]) -> Iterator[Constraint]:
     name, parts = split_key(key)
-    header = Header(compiler, key, parts) if parts else None
-    test, place = compile_test(compiler, node, header.names if header else NO_NAMES), key.place
+    header = Header(compiler, key, parts)
+    test, place = compile_test(compiler, node, header.names), key.place
     with errors_at(key):
-        for index, env in header or [((), {})]:
+        for index, env in header:
             if (term := test(env)) is not True:
                 yield Constraint(member := member_name(name, index), term, place)
-                if found := rows_in(header):
+                if found := header.rows():
                     rows[member] = found
-
-
-def rows_in(header: Header | None) -> tuple[Record, ...]:
-    """The rows of data in a header's latest index."""
-    return tuple([part for part in header.current if type(part) is Record]) if header else ()
 
 
 def compile_test(compiler: Compiler, node: DocNode, names: frozenset[str]) -> Code:

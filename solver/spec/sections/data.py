@@ -1,45 +1,25 @@
 """The `data` of a spec: written in place, read from files, or overridden."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from solver.errors import InputError, Place
-from solver.formats.cells import NUMBER
-from solver.formats.text import plain_name
+from solver.errors import InputError
+from solver.formats.text import by_casefold, is_table, is_workbook
 from solver.model.clock import Clock
 from solver.spec.dates import is_moment, number_of
 from solver.spec.documents.document import parse_document, read_document
 from solver.spec.documents.limits import SpecError
-from solver.spec.documents.nodes import FRAME, DocNode, Origin, node_of
+from solver.spec.documents.nodes import FRAME, DocNode, Origin
+from solver.spec.documents.python import node_of
 from solver.spec.documents.scalars import choices, read_scalar
-from solver.spec.expressions.placing import errors_at
+from solver.spec.expressions.placing import errors_at, named_by
 from solver.spec.expressions.spellings import Spellings
-from solver.spec.expressions.values import NUMBERS, Record
+from solver.spec.expressions.values import Record
 from solver.spec.schema import FILE_ENTRY, validate
-from solver.spec.sections.columns import Column, DataTable, settle
-
-if TYPE_CHECKING:
-    from solver.formats.table import CsvRow, Sheet
-
-TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-
-
-def is_table(path: Path) -> bool:
-    return plain_name(path).suffix.lower() in TABLES
-
-
-@contextmanager
-def named_by(node: DocNode) -> Iterator[None]:
-    """An error with no line of its own, such as a missing file, is placed at `node`."""
-    try:
-        yield
-    except InputError as error:
-        if error.place and error.place.line:
-            raise
-        raise node.error(f"{error.place}: {error.message}" if error.place else error.message, error.hint) from None
+from solver.spec.sections.columns import Column, DataTable, column_options, named_columns, type_and_label
 
 
 class Data:
@@ -49,11 +29,7 @@ class Data:
     """
 
     def __init__(
-        self,
-        entries: Mapping[str, DocNode],
-        overrides: Mapping[str, Any],
-        fields: Collection[str],
-        clock: Clock | None = None,
+        self, entries: Mapping[str, DocNode], overrides: Mapping[str, Any], fields: Collection[str], clock: Clock | None
     ) -> None:
         self.clock = clock
         self._kept: set[str] = set()  # the cells of columns that stay text
@@ -69,10 +45,10 @@ class Data:
                 validate(node, FILE_ENTRY, "a data file's entry")
         self.values = {name: self._constant(node, True) for name, node in nodes.items()}
         self.spellings = Spellings()
-        settle(self._tables, self.spellings)
+        type_and_label(self._tables, self.spellings)
         self.is_numbered = any(getattr(table.items[0], "numbering", None) for table in self._tables)
 
-    def dated(self, value: Any) -> Any:
+    def undated(self, value: Any) -> Any:
         """A date in an expression or a domain as its number, if the spec has a clock. Any other value stays."""
         if self.clock and type(value) is str and value in self._kept and is_moment(self.clock, value):
             hint = "To mean the date, name it under 'data'."
@@ -115,25 +91,25 @@ class Data:
         return record
 
     def _file(self, path: Path, entry: DocNode) -> Any:
-        if (sheet := entry.get("sheet")) and plain_name(path).suffix.lower() != ".xlsx":
+        if (sheet := entry.get("sheet")) and not is_workbook(path):
             raise sheet.error(f"{path.name} is not an .xlsx workbook, so it has no sheets")
         if is_table(path):
-            return self._csv(path, entry)
+            return self._sheet(path, entry)
         document = read_document(path)
-        is_list, named = isinstance(document.value, list), _named(entry)
+        is_list, named = isinstance(document.value, list), named_columns(entry)
         if named and not (is_list and all(isinstance(row.value, dict) for row in document.value)):
             raise named[0].error(f"{path.name} is not a list of rows, so it has no columns to name")
         return self._list(document, False, entry) if is_list else self._constant(document, False)
 
     def _list(self, node: DocNode, in_spec: bool, entry: DocNode | None) -> tuple[Any, ...]:
-        kept = [name.text for name in _named(entry, ["text"])] if entry else ()
+        kept = [name.text for name in named_columns(entry, ["text"])] if entry else ()
         items = tuple([self._constant(item, in_spec, kept) for item in node.value])
         if Record in map(type, items):
             if node.style == FRAME:
                 for item in (rows := [item for item in items if type(item) is Record]):
-                    item.columns = rows[0].columns or _by_fold([name for name in item if type(name) is str])
+                    item.columns = rows[0].columns or by_casefold([name for name in item if type(name) is str])
             columns = {}
-            key, text = _options(entry, {name: name for item in items if type(item) is Record for name in item})
+            key, text = column_options(entry, {name: name for item in items if type(item) is Record for name in item})
             if not key and all(isinstance(row.value, dict) for row in node.value):
                 text += _quoted_names(items)
             for name in (key, *text) if key else text:
@@ -146,55 +122,14 @@ class Data:
             self._tables.append(DataTable(items, columns, key, text))
         return items
 
-    def _csv(self, path: Path, entry: DocNode) -> tuple[Any, ...]:
-        from solver.formats.table import read_rows
+    def _sheet(self, path: Path, entry: DocNode) -> tuple[Any, ...]:
+        from solver.spec.sections.sheets import read_sheet
 
-        # The reader changes a column's case to match an expected name. Expecting every case keeps d and D apart.
-        names = [*self._fields, *(node.text for node in _named(entry))]
-        expected = {spelt for name in names for spelt in (name, name.lower(), name.upper(), name.title())}
-        title = node.text if (node := entry.get("sheet")) else None
-        sheet = read_rows(path, expected, [node.text for node in _named(entry, ["text"])], keep_empty=True, sheet=title)
-        sheet = sheet._replace(rows=_filled(sheet))
-        by_fold = _by_fold(sheet.header)
-        key, text = _options(entry, by_fold | {name: name for name in sheet.header})
-
-        def cell_error(c: int, at: int, message: str, hint: str) -> InputError:
-            return InputError(message, sheet.rows[at].place(sheet.file, c), hint, sheet.rows[at].text)
-
-        header, rows = sheet.header, sheet.rows
-        if self.clock:
-            from solver.spec.sections.dated_columns import with_numbers
-
-            header, rows = with_numbers(self.clock, sheet, text)
-            self._kept.update(row.cells[sheet.header.index(name)] for name in text for row in rows)
-            renamed = dict(zip(sheet.header, header))
-            key, text = renamed.get(key, key), [renamed[name] for name in text]
-            by_fold = {fold: name for fold, name in by_fold.items() if renamed[name] == name}
-
-        columns = {}
-        for c, name in enumerate(header):
-            cells = [row.cells[c] for row in rows]
-            read = dict.fromkeys(cells)
-            for cell in read:
-                try:
-                    read[cell] = self._cell(cell)
-                except SpecError as error:
-                    raise cell_error(c, cells.index(cell), error.message, error.hint) from None
-            values = list(map(read.get, cells))
-            written = [
-                row.written[c] if name in text or type(value) in NUMBERS else value if type(value) is str else ""
-                for row, value in zip(rows, values)
-            ]
-            columns[name] = Column(written, values, partial(cell_error, c))
-        records = tuple(Record(zip(columns, row)) for row in zip(*(column.values for column in columns.values())))
-        for record, row in zip(records, sheet.rows):
-            record.columns = by_fold
-            if self.clock:
-                cells_by_name = zip(header, row.cells)
-                record.dates = {n: cell for n, cell in cells_by_name if n not in text and is_moment(self.clock, cell)}
-        if records:
-            self._tables.append(DataTable(records, columns, key, text))
-        return records
+        table, kept = read_sheet(path, entry, self._fields, self.clock, self._cell)
+        self._kept |= kept
+        if table.items:
+            self._tables.append(table)
+        return table.items
 
     def _cell(self, text: str) -> Any:
         """YAML parses only a cell in brackets or quotes, so that 'note: late' and '#4' stay text."""
@@ -202,42 +137,6 @@ class Data:
             with suppress(InputError):
                 return self._constant(parse_document(Origin("", text)), False)
         return read_scalar(text)
-
-
-def _by_fold(header: Sequence[str]) -> dict[str, str]:
-    """Each column by its lower case, where no other shares that."""
-    folded = [name.casefold() for name in header]
-    return {fold: name for fold, name in zip(folded, header) if folded.count(fold) == 1}
-
-
-def _filled(sheet: "Sheet") -> list["CsvRow"]:
-    """Empty rows only space a table out. In a lone column of numbers, though, one could be a missing number."""
-    rows = [row for row in sheet.rows if any(row.cells)]
-    if len(rows) < len(sheet.rows) and len(sheet.header) == 1 and all(NUMBER.fullmatch(row.cells[0]) for row in rows):
-        place = Place(sheet.file, next(row.line for row in sheet.rows if not row.cells[0]))
-        raise InputError("this empty row could be a missing number", place, "Remove it, or write a number or null.")
-    return rows
-
-
-def _named(entry: DocNode, options: Sequence[str] = ("key", "text")) -> list[DocNode]:
-    """The names of columns in a file's entry."""
-    nodes = (node for option in options if (names := entry.get(option)) for node in names.items())
-    return [node for node in nodes if node.value is not False]
-
-
-def _options(entry: DocNode | None, columns: Mapping[Any, Any]) -> tuple[Any, list[Any]]:
-    """The `key` and the `text` of a file's entry, as the file spells them."""
-
-    def column(node: DocNode) -> Any:
-        for name in (node.text, node.text.casefold(), node.value):
-            if name in columns:
-                return columns[name]
-        raise node.error(f"the file has no column '{node.text}'", choices(node.text, dict.fromkeys(columns.values())))
-
-    if entry is None:
-        return None, []
-    key = entry.get("key")
-    return key and key.value is not False and column(key), [column(node) for node in _named(entry, ["text"])]
 
 
 def _quoted_names(rows: Sequence[Record]) -> list[Any]:

@@ -15,10 +15,10 @@ from solver.spec.documents.scalars import describe, read_scalar, split_commas
 from solver.spec.expressions.closures import Compiler, Names
 from solver.spec.expressions.containers import NO_VARIABLES
 from solver.spec.expressions.depth import Depths
-from solver.spec.expressions.entries import NO_NAMES, Header, body, split_key
+from solver.spec.expressions.entries import Header, body, split_key
 from solver.spec.expressions.placing import errors_at
 from solver.spec.expressions.positions import key_hint, numberings
-from solver.spec.expressions.syntax import CONSTANTS, KEYWORDS, Syntax, names_in
+from solver.spec.expressions.syntax import CONSTANTS, KEYWORDS, names_in
 from solver.spec.expressions.values import NUMBERS, Choice, Code, Env, Family, Index, Pending, member_name
 
 Entries = Iterable[tuple[DocNode, DocNode]]
@@ -59,7 +59,7 @@ class Declarations:
             with errors_at(self.keys[family]):
                 self.namespace.unroll(family)
 
-    def _enter(self, kind: str, key: DocNode, fill: Callable[[Family, DocNode, list[Syntax]], None]) -> Family:
+    def _enter(self, kind: str, key: DocNode, fill: Callable[[Family, Header], None]) -> Family:
         name, parts = split_key(key)
         if name in KEYWORDS or name in CONSTANTS or (parts and not name.isidentifier()):
             raise key.error(f"'{name}' cannot be a {kind}'s name", "Use letters, digits and _, and no reserved word.")
@@ -67,13 +67,14 @@ class Declarations:
         if family and not (family.indexed and parts):
             raise key.error(f"the {kind} {name} is declared twice", "Rename or remove one of them.")
         family = self.namespace.families[kind].setdefault(name, Family(name, bool(parts)))
-        family.unrollers.append(partial(fill, family, key, parts))
+        family.unrollers.append(lambda: fill(family, Header(self.compiler, key, parts)))
         self.keys.setdefault(family, key)
         return family
 
-    def _members(self, family: Family, key: DocNode, header: Header | None) -> Iterator[tuple[Index, str, Env]]:
-        for index, env in header or [((), {})]:
-            if header and self.namespace.is_numbered:
+    def _members(self, family: Family, header: Header) -> Iterator[tuple[Index, str, Env]]:
+        key = header.key
+        for index, env in header:
+            if self.namespace.is_numbered:
                 family.numberings |= numberings(header.current)
             with errors_at(key):
                 name = member_name(family.name, index)
@@ -83,12 +84,11 @@ class Declarations:
                 raise key.error(f"{name} and {member_name(family.name, first)} differ in their number of indices")
             yield index, name, env
 
-    def _variables(self, node: DocNode, family: Family, key: DocNode, parts: list[Syntax]) -> None:
-        header = Header(self.compiler, key, parts) if parts else None
-        domain = self._domain(node, header.names if header else NO_NAMES)
-        for index, name, env in self._members(family, key, header):
+    def _variables(self, node: DocNode, family: Family, header: Header) -> None:
+        domain = self._domain(node, header.names)
+        for index, name, env in self._members(family, header):
             if name in self.namespace.variables:
-                raise key.error(f"two variables are named {name}")
+                raise header.key.error(f"two variables are named {name}")
             family.members[index] = self.namespace.variables[name] = self.terms.declare(Variable(name, domain(env)))
 
     def _domain(self, node: DocNode, names: Names) -> Code:
@@ -98,7 +98,7 @@ class Declarations:
             return lambda env: BOOLEAN
         if isinstance(node.value, list):
             with errors_at(node):
-                values = self._checked(tuple(map(self.namespace.dated, node.plain())))
+                values = self._checked(tuple(map(self.namespace.undated, node.plain())))
             return lambda env: values
         if names:
             return body(self.compiler, node, names, self._checked)
@@ -139,10 +139,9 @@ class Declarations:
         self.last_checked = values
         return values
 
-    def _definitions(self, node: DocNode, family: Family, key: DocNode, parts: list[Syntax]) -> None:
-        header = Header(self.compiler, key, parts) if parts else None
-        code = body(self.compiler, node, header.names if header else NO_NAMES, self.depths.bounded)
-        for index, name, env in self._members(family, key, header):
+    def _definitions(self, node: DocNode, family: Family, header: Header) -> None:
+        code = body(self.compiler, node, header.names, self.depths.bounded)
+        for index, name, env in self._members(family, header):
             family.members[index] = Pending(name, partial(code, env.copy()))
 
     def definitions(self) -> dict[str, Term]:
@@ -151,7 +150,7 @@ class Declarations:
         for family in self.namespace.families["definition"].values():
             with errors_at(self.keys[family]) if family in self.keys else nullcontext():
                 for index in family.members:
-                    self._report(family.name, index, self.namespace.member(family, index), found)
+                    self._add_definition(family.name, index, self.namespace.member(family, index), found)
         return found
 
     def indices(self) -> dict[str, tuple[Index, ...]]:
@@ -170,7 +169,7 @@ class Declarations:
                 misnamed |= dict.fromkeys((expr.args[0] for expr in members), f"The family {why}{key_hint(field)}")
         return replace(model, misnamed=misnamed, notes=(*model.notes, *dict.fromkeys(misnamed.values())))
 
-    def _report(self, name: str, index: Index, value: Any, found: dict[str, Term]) -> None:
+    def _add_definition(self, name: str, index: Index, value: Any, found: dict[str, Term]) -> None:
         if type(value) is Expr:
             found[member_name(name, index)] = value
         elif type(value) is Choice:
@@ -178,7 +177,7 @@ class Declarations:
                 found[member_name(name, index)] = self.terms.term(value)
         elif type(value) is tuple and not self.terms.is_constant(value):
             for position, item in enumerate(value):
-                self._report(name, (*index, position), item, found)
+                self._add_definition(name, (*index, position), item, found)
 
 
 def _repeated(values: Sequence[Value]) -> str:

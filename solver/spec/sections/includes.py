@@ -8,8 +8,8 @@ from solver.model.problem import Model
 from solver.spec.documents.document import read_document
 from solver.spec.documents.limits import INCLUDES
 from solver.spec.documents.nodes import DocNode
+from solver.spec.expressions.placing import named_by
 from solver.spec.schema import validate
-from solver.spec.sections.data import named_by
 
 
 class Documents:
@@ -51,6 +51,14 @@ class Documents:
 
     def sections(self, key: str) -> list[DocNode]:
         return [section for spec in self.specs if (section := spec.get(key))]
+
+    def prefixed(self, key: str) -> list[tuple[str, DocNode]]:
+        """The sections, each with the prefix that tells its unnamed entries from those of other files."""
+        return [
+            ("" if spec is self.specs[-1] else f"{Path(spec.source.name).name}:", section)
+            for spec in self.specs
+            if (section := spec.get(key))
+        ]
 
     def entries(self, key: str) -> Iterator[tuple[DocNode, DocNode]]:
         return (pair for section in self.sections(key) for pair in section.pairs())

@@ -8,11 +8,11 @@ from solver.model.problem import Objective, Preference
 from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.expressions.closures import Compiler
-from solver.spec.expressions.entries import NO_NAMES, Header, body, split_key
+from solver.spec.expressions.entries import Header, body, split_key
 from solver.spec.expressions.placing import errors_at
 from solver.spec.expressions.values import Family, Pending, member_name
 from solver.spec.schema import PREFERENCE, validate
-from solver.spec.sections.constraints import compile_test, rows_in
+from solver.spec.sections.constraints import compile_test
 
 PENALTY = "penalty"
 
@@ -40,22 +40,21 @@ class Preferences:
                     yield f"{prefix}preferences[{position}]", None, item
 
     def _read(self, name: str, key: DocNode | None, node: DocNode) -> Iterator[Preference]:
-        compiler, header, place, price = self._compiler, None, (key or node).place, None
-        if key:
-            if key.text in PREFERENCE["properties"]:
-                raise key.error(f"'{key.text}' stands outside a preference", "Write name: {holds: ..., weight: ...}.")
-            name, parts = split_key(key)
-            header = Header(compiler, key, parts) if parts else None
-        names = header.names if header else NO_NAMES
+        compiler, origin, price = self._compiler, key or node, None
+        if key and key.text in PREFERENCE["properties"]:
+            raise key.error(f"'{key.text}' stands outside a preference", "Write name: {holds: ..., weight: ...}.")
+        name, parts = split_key(key) if key else (name, [])
+        header, place = Header(compiler, origin, parts), origin.place
         if isinstance(node.value, dict):
             validate(node, PREFERENCE, "a preference")
-            price = body(compiler, node.value["weight"][1], names, self._weight) if "weight" in node.value else None
+            if "weight" in node.value:
+                price = body(compiler, node.value["weight"][1], header.names, self._weight)
             node = node.value["holds"][1]
-        test = compile_test(compiler, node, names)
+        test = compile_test(compiler, node, header.names)
         with errors_at(key or node):
-            for index, env in header or [((), {})]:
+            for index, env in header:
                 weight = price(env) if price else 1
-                yield Preference(member_name(name, index), test(env), weight, place, rows_in(header))
+                yield Preference(member_name(name, index), test(env), weight, place, header.rows())
 
     def _weight(self, value: Any) -> Term:
         weight = self._compiler.terms.number(value)
