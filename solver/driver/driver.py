@@ -37,6 +37,12 @@ class Record:
     confirmations: int = 0
     last_confirmed: bool = False
 
+    def adopt(self, other: "Record") -> None:
+        """Take another driver's answer as this one's."""
+        self.plan, self.claims, self.confirmations = other.plan, other.claims, other.confirmations
+        self.notes += other.notes
+        self.engines |= other.engines
+
     @contextlib.contextmanager
     def timed(self, phase: str) -> Iterator[None]:
         started, before, self.phase = time.perf_counter(), self.phase, phase

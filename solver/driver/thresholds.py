@@ -25,6 +25,8 @@ FAR_SECONDS = 1e5  # never, if they are full of auxiliaries, which spoil their b
 AUXILIARY_SHARE = 0.25
 HOPELESS_SECONDS = 1e8  # never; a better order gains a factor of thousands at most
 FEW_SOLUTIONS = 3  # up to this many are no list
+UNLISTED_SECONDS = 60.0  # samples and marginals that take longer first try a list of all solutions
+MOST_LISTED = 50_000
 
 # The race
 HEAD_START = 0.6  # seconds for search, before tables that are not quick
@@ -89,6 +91,15 @@ def postponement(seconds: float) -> float:
     if seconds > HOPELESS_SECONDS:
         return math.inf
     return min(SEARCH_SHARE * seconds, LONGEST_WAIT) if seconds > SLOW_SECONDS else 0.0
+
+
+def listing_seconds(tables: float, left: float) -> float:
+    """How long to try to list all solutions, in place of tables that would take these seconds."""
+    if tables <= UNLISTED_SECONDS:
+        return 0.0
+    if tables > HOPELESS_SECONDS:
+        return left / 2 if left < math.inf else 2 * FEW_SECONDS
+    return min(BOUNDING_SHARE * tables, UNLISTED_SECONDS, left / 2)
 
 
 def bounding_seconds(tables: float, left: float, resumable: bool) -> float:

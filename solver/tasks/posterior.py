@@ -22,6 +22,7 @@ from solver.queries.query import Inference
 from solver.tables.fitting import Wanted
 from solver.tables.semirings import LEAST_PROBABILITY
 from solver.tasks.ancestral import in_groups
+from solver.tasks.listed import by_listing
 from solver.tasks.presenting import LN10, assignment_of, json_value
 from solver.tasks.task import Task
 
@@ -64,6 +65,8 @@ class Marginals(Task):
     def solve(self, result: Result) -> None:
         queries, marginals = self._queries(), list[Sequence[float]]()
         whole = queries[0] if len(queries) == 1 else self.whole_query()
+        if len(queries) == 1 and (listed := by_listing(self.driver, whole)):
+            return self.report(whole, listed, result)
         while queries:  # each lets go of its network
             answer = self.driver.solve(queries.pop(0))
             marginals += answer.marginals
@@ -123,6 +126,10 @@ class Sample(Task):
             model=self.model,
             outer=self.model.projection,
         )
+
+    def solve(self, result: Result) -> None:
+        query = self.query()
+        self.report(query, by_listing(self.driver, query) or self.driver.solve(query), result)
 
     def report(self, query: ModelQuery, answer: Answer, result: Result) -> None:
         if answer.value == -math.inf:

@@ -45,7 +45,9 @@ def test_optima_are_those_of_enumeration(solve, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_marginals_and_samples_weigh_each_output_once(solve, seed):
+def test_marginals_and_samples_weigh_each_output_once(solve, seed, monkeypatch):
+    if seed % 3 == 0:  # by listing the solutions
+        monkeypatch.setattr("solver.driver.thresholds.listing_seconds", lambda *_: 60)
     for number, program in enumerate(programs(f"marginals {seed}", 6)):
         text, shown, space = program.text(), program.shown(), (None, 2, 1)[number % 3]
         if not shown or not program.outputs:
