@@ -61,7 +61,8 @@ def _spool_stuck_at(result: Result, cleanup: ExitStack) -> Any:
         spool.append(stuck)
         return stuck
 
-    result.stuck_at = map(keep, result.stuck_at or ())
+    passing: Any = map(keep, result.stuck_at or ())  # a Result declares only what it holds once it is final
+    result.stuck_at = passing
     return spool
 
 

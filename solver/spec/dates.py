@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from solver.model.clock import Clock, moment_text
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
+from solver.spec.errors import SpecError
 from solver.spec.expressions.placing import errors_at
 
 # These are compiled when they are first used, since most specs have no dates.

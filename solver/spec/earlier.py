@@ -16,10 +16,10 @@ from solver.model.options import Options
 from solver.model.problem import Model, Objective
 from solver.model.result import OWN_SHEETS, Result
 from solver.spec.documents.document import read_document
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.python import node_of
 from solver.spec.documents.scalars import read_scalar
+from solver.spec.errors import SpecError
 from solver.spec.evidence import as_written
 from solver.spec.matching import Matcher
 

@@ -13,10 +13,10 @@ from solver.model.caching import per_model
 from solver.model.expressions import value_text
 from solver.model.problem import Evidence, Model
 from solver.spec.documents.document import read_document
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.python import node_of
 from solver.spec.documents.scalars import describe, split_commas
+from solver.spec.errors import SpecError
 from solver.spec.expressions.placing import errors_at
 from solver.spec.matching import Matcher
 

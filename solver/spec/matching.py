@@ -11,8 +11,8 @@ from solver.model.clock import Clock
 from solver.model.expressions import Value, value_text
 from solver.model.problem import Variable
 from solver.spec.dates import number_of
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.scalars import choices, describe, read_scalar, split_commas
+from solver.spec.errors import SpecError
 
 
 def loose_name(text: str) -> str:

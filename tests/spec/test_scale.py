@@ -4,7 +4,7 @@ import pytest
 
 from solver.errors import InputError
 from solver.model.expressions import Expr, operands, variables_of
-from solver.spec.documents.limits import DEFINITION_DEPTH
+from solver.spec.limits import DEFINITION_DEPTH
 from solver.spec.load import load_model
 
 

@@ -15,9 +15,10 @@ import yaml
 from solver.errors import InputError
 from solver.formats.pieces import reserve
 from solver.formats.text import read_text
-from solver.spec.documents.limits import ALIASED_VALUES, NESTING, SpecError
 from solver.spec.documents.nodes import DocNode, Origin
 from solver.spec.documents.scalars import read_scalar
+from solver.spec.errors import SpecError
+from solver.spec.limits import ALIASED_VALUES, NESTING
 
 QUOTE_IT = "Put the whole expression in quotes."
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -54,35 +55,35 @@ def parse_value(text: str) -> Any:
     return parse_document(Origin("<value>", text)).plain()
 
 
-def parse_document(source: Origin) -> DocNode:
+def parse_document(origin: Origin) -> DocNode:
     try:
-        return _Composer(source).document()
+        return _Composer(origin).document()
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(source, error) from None
+        raise _syntax_error(origin, error) from None
     except (yaml.YAMLError, UnicodeError):
-        found = yaml.reader.Reader.NON_PRINTABLE.search(source.text)
-        before = Origin("", source.text[: found.start() if found else 0]).lines
+        found = yaml.reader.Reader.NON_PRINTABLE.search(origin.text)
+        before = Origin("", origin.text[: found.start() if found else 0]).lines
         what = f"the character {found[0]!r}" if found else "an escape in this text"
-        raise source.error(f"YAML does not allow {what}", len(before), len(before[-1]) + 1, "Remove it.") from None
+        raise origin.error(f"YAML does not allow {what}", len(before), len(before[-1]) + 1, "Remove it.") from None
 
 
-def _syntax_error(source: Origin, error: yaml.MarkedYAMLError) -> InputError:
+def _syntax_error(origin: Origin, error: yaml.MarkedYAMLError) -> InputError:
     mark = error.problem_mark
-    if error.context_mark and (not mark or mark.line >= len(source.lines) - 1 or "simple key" in str(error.context)):
+    if error.context_mark and (not mark or mark.line >= len(origin.lines) - 1 or "simple key" in str(error.context)):
         same_line = mark and mark.line == error.context_mark.line
         mark = mark if same_line or "block" in str(error.context) else error.context_mark
     problem = f"{error.problem} {error.context or ''}".strip()
     otherwise = f"Check the indentation. YAML also misreads an expression that starts with [, ! or a quote. {QUOTE_IT}"
     hint = next((hint for words, hint in _SYNTAX_HINTS.items() if words in problem), otherwise)
     line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
-    hint = next((hint for pattern, hint in _STRAYS.items() if re.search(pattern, source.text, re.M)), hint)
-    return source.error(f"this is not valid YAML: {problem}", line, column, hint)
+    hint = next((hint for pattern, hint in _STRAYS.items() if re.search(pattern, origin.text, re.M)), hint)
+    return origin.error(f"this is not valid YAML: {problem}", line, column, hint)
 
 
 class _Composer:
-    def __init__(self, source: Origin) -> None:
-        self.source = source
-        self.next_event = _Loader(source.text).get_event
+    def __init__(self, origin: Origin) -> None:
+        self.origin = origin
+        self.next_event = _Loader(origin.text).get_event
         self.anchors: dict[str, tuple[DocNode, int, int]] = {}  # with how many values and levels each stands for
         self.written = self.aliased = self.deepest = 0
 
@@ -93,11 +94,11 @@ class _Composer:
                 documents.append(node)
         if len(documents) > 1:
             raise documents[1].error("a second YAML document starts here", "Remove the '---' above it.")
-        return documents[0] if documents else DocNode(None, self.source, 1, 1)
+        return documents[0] if documents else DocNode(None, self.origin, 1, 1)
 
     def node(self, event: Any, depth: int, in_flow: bool) -> DocNode:
         mark, kind = event.start_mark, type(event)
-        node = DocNode(None, self.source, mark.line + 1, mark.column + 1)
+        node = DocNode(None, self.origin, mark.line + 1, mark.column + 1)
         if kind is yaml.AliasEvent:
             return self.alias(event.anchor, node, depth)
         if event.tag and event.tag != _TEXT_TAG:
@@ -171,7 +172,7 @@ class _Composer:
 
     def check_colon(self, key: DocNode, empty: DocNode) -> None:
         """YAML reads {a:1} and the 5 of {a: 1,5} as keys with no value."""
-        line = "".join(self.source.lines[empty.line - 1 : empty.line])
+        line = "".join(self.origin.lines[empty.line - 1 : empty.line])
         if ":" not in (line[: empty.column - 1].rstrip()[-1:], line[empty.column - 1 : empty.column]):
             hint = (
                 "Write {key: value} with a space after the colon, or a list as [a, b]; a comma in a value needs quotes."

@@ -33,15 +33,15 @@ class DocNode:
     A data frame has the style FRAME.
     """
 
-    __slots__ = ("column", "line", "source", "style", "text", "value")
+    __slots__ = ("column", "line", "origin", "style", "text", "value")
 
-    def __init__(self, value: Any, source: Origin, line: int = 0, column: int = 0, text: str = "") -> None:
-        self.value, self.source, self.line, self.column = value, source, line, column
+    def __init__(self, value: Any, origin: Origin, line: int = 0, column: int = 0, text: str = "") -> None:
+        self.value, self.origin, self.line, self.column = value, origin, line, column
         self.text, self.style = text, ""
 
     @property
     def place(self) -> Place:
-        return Place(self.source.name, self.line, self.column)
+        return Place(self.origin.name, self.line, self.column)
 
     @property
     def is_scalar(self) -> bool:
@@ -72,19 +72,19 @@ class DocNode:
 
     def path(self) -> Path:
         """The file that this scalar names."""
-        return self.source.folder / self.text
+        return self.origin.folder / self.text
 
     def error(self, message: str, hint: str = "", offset: int | None = None) -> InputError:
         """An error at this node, or at `offset` in its text."""
         if not self.line:
-            place = Place(self.source.name, 0, (offset or 0) + 1)
+            place = Place(self.origin.name, 0, (offset or 0) + 1)
             return InputError(message, place, hint, self.text.replace("\n", " "))
         line, column = (self.line, self.column) if offset is None else self._locate(offset)
-        return self.source.error(message, line, column, hint)
+        return self.origin.error(message, line, column, hint)
 
     def _locate(self, offset: int) -> tuple[int, int]:
         """Where a character of the text is in the file. Quoting and folding add characters and change only spaces."""
-        lines = self.source.lines
+        lines = self.origin.lines
         row, start = (self.line, 0) if self.style in ("|", ">") else (self.line - 1, self.column - 1 + bool(self.style))
         for character in "".join(self.text[: offset + 1].split()):
             while row < len(lines) and not (start := lines[row].find(character, start) + 1):

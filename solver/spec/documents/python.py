@@ -11,9 +11,10 @@ import numpy as np
 
 from solver.errors import InputError, Place
 from solver.model.clock import moment_text
-from solver.spec.documents.limits import ALIASED_VALUES, NESTING, SpecError
 from solver.spec.documents.nodes import FRAME, DocNode, Origin
 from solver.spec.documents.scalars import exact, read_scalar
+from solver.spec.errors import SpecError
+from solver.spec.limits import ALIASED_VALUES, NESTING
 
 _FRAME_LIBRARIES = frozenset(("pandas", "polars", "pyarrow"))
 
@@ -22,7 +23,7 @@ def node_of(value: Any, name: str) -> DocNode:
     """A value as a document. With no lines to show, a place is the path of keys from `name`."""
     left = ALIASED_VALUES
 
-    def convert(value: Any, source: Origin, depth: int) -> DocNode:
+    def convert(value: Any, origin: Origin, depth: int) -> DocNode:
         nonlocal left
         try:
             if is_frame := type(value).__module__.partition(".")[0] in _FRAME_LIBRARIES:
@@ -31,24 +32,24 @@ def node_of(value: Any, name: str) -> DocNode:
                 value = value[()]
             if not isinstance(value, Mapping | list | tuple | range | Set | np.ndarray):
                 scalar = _scalar(value)
-                return DocNode(scalar, source, text="" if scalar is None else str(scalar))
+                return DocNode(scalar, origin, text="" if scalar is None else str(scalar))
         except SpecError as error:
-            raise InputError(error.message, Place(source.name), error.hint) from None
+            raise InputError(error.message, Place(origin.name), error.hint) from None
         left -= len(value[: left + 1] if isinstance(value, range) else value)
         if depth > NESTING or left < 0:
             message = f"the data is past the limit of {NESTING} levels or {ALIASED_VALUES:,} values"
             raise InputError(message, Place(name))
         if not isinstance(value, Mapping):
             items = sorted(value, key=lambda item: (str(type(item)), item)) if isinstance(value, Set) else value
-            node = DocNode([convert(item, source, depth + 1) for item in items], source)
+            node = DocNode([convert(item, origin, depth + 1) for item in items], origin)
             node.style = FRAME if is_frame else ""
             return node
         entries = {}
         for key, item in value.items():
-            key_node = convert(key, source, depth + 1)
-            below = Origin(f"{source.name}.{key_node.text}") if depth < 2 else source
+            key_node = convert(key, origin, depth + 1)
+            below = Origin(f"{origin.name}.{key_node.text}") if depth < 2 else origin
             entries[key_node.plain()] = (key_node, convert(item, below, depth + 1))
-        return DocNode(entries, source)
+        return DocNode(entries, origin)
 
     return convert(value, Origin(name), 0)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from solver.errors import suggestion
 from solver.model.expressions import Expr, Value, value_text
-from solver.spec.documents.limits import BITS, DIGITS, too_many_digits
+from solver.spec.limits import BITS, DIGITS, too_many_digits
 
 NULLS = ("null", "Null", "NULL", "~", "")
 _WORDS: dict[str, Value] = {

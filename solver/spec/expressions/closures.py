@@ -7,15 +7,16 @@ from typing import Any
 
 from solver.errors import suggestion
 from solver.model.expressions import Expr
-from solver.spec.documents.limits import EXPRESSION_DEPTH, SpecError, Undefined
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import describe
+from solver.spec.errors import SpecError, Undefined
 from solver.spec.expressions.loops import Loops
 from solver.spec.expressions.namespace import Namespace
 from solver.spec.expressions.positions import IndexSite, is_position
 from solver.spec.expressions.syntax import Syntax, too_deep
 from solver.spec.expressions.terms import UNDEFINED, defined, never_holds
 from solver.spec.expressions.values import Choice, Code, Env, Family, Filtered, Guarded, Pending, Record
+from solver.spec.limits import EXPRESSION_DEPTH
 
 Names = frozenset[str]
 _QUANTIFIERS = {"all": "and", "any": "or"}

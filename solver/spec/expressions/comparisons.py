@@ -5,10 +5,11 @@ from typing import Any
 
 from solver.errors import suggestion
 from solver.model.expressions import Expr, value_text
-from solver.spec.documents.limits import EXPRESSION_DEPTH, SpecError
 from solver.spec.documents.scalars import choices
+from solver.spec.errors import SpecError
 from solver.spec.expressions.containers import Containers
 from solver.spec.expressions.values import NUMBERS, SCALARS, TERMS, Choice, Family, Filtered, Record, unguarded
+from solver.spec.limits import EXPRESSION_DEPTH
 
 _LISTS = (tuple, range, Family, Filtered)
 
@@ -27,7 +28,7 @@ class Comparisons:
             ">": lambda left, right: self.ordered("lt", right, left),
             ">=": lambda left, right: self.ordered("le", right, left),
             "in": self.contains,
-            "not": lambda item, container: self.terms.negate(self.contains(item, container)),
+            "not": lambda item, container: self.terms.negate(self.contains(item, container)),  # `not in`
         }
 
     def equal(self, left: Any, right: Any, op: str = "eq") -> Any:
@@ -137,6 +138,7 @@ class Comparisons:
         return Expr("in", row, rows)
 
     def _clashes(self, row: tuple[Any, ...], rows: frozenset[Any]) -> bool:
+        """Whether some column compares text cells with numbers, which a plain lookup would never match."""
         if rows not in self._columns:
             self._columns[rows] = list(zip(*rows))
         pairs = zip(map(self.spellings.outcomes, row), self._columns[rows])

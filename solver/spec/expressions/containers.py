@@ -5,10 +5,11 @@ from operator import itemgetter
 from typing import Any
 
 from solver.model.expressions import Expr, value_text
-from solver.spec.documents.limits import DOMAIN_VALUES, SpecError, Undefined
 from solver.spec.documents.scalars import choices, describe
+from solver.spec.errors import SpecError, Undefined
 from solver.spec.expressions.terms import Terms
 from solver.spec.expressions.values import SCALARS, Choice, Family, Filtered, Index, Record, member_name
+from solver.spec.limits import DOMAIN_VALUES
 
 NO_VARIABLES = "Variables may stand in a comprehension's filter, but not in a range, a domain or a header."
 

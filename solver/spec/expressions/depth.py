@@ -3,9 +3,10 @@
 from typing import Any
 
 from solver.model.expressions import Expr, operands
-from solver.spec.documents.limits import DEFINITION_DEPTH, SpecError
+from solver.spec.errors import SpecError
 from solver.spec.expressions.terms import Terms
 from solver.spec.expressions.values import Choice, Filtered
+from solver.spec.limits import DEFINITION_DEPTH
 
 _RUNNING_TOTAL = 1_000  # a chain of sums this long is restated as one sum
 

@@ -5,14 +5,15 @@ from typing import Any
 
 from solver.model.expressions import Expr
 from solver.spec.documents.document import QUOTE_IT
-from solver.spec.documents.limits import MEMBERS, SpecError
 from solver.spec.documents.nodes import DocNode
+from solver.spec.errors import SpecError
 from solver.spec.expressions.closures import Compiler, Names, tuple_of
 from solver.spec.expressions.containers import NO_VARIABLES
 from solver.spec.expressions.loops import Loops, target_names
 from solver.spec.expressions.placing import errors_at
 from solver.spec.expressions.syntax import Clause, Syntax, parse_expression, parse_header
 from solver.spec.expressions.values import SCALARS, Code, Env, Index, Record
+from solver.spec.limits import MEMBERS
 
 NO_NAMES: Names = frozenset()
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from solver.constraints import GLOBALS
 from solver.model.expressions import Expr, Value, value_text
-from solver.spec.documents.limits import SpecError, Undefined
+from solver.spec.errors import SpecError, Undefined
 from solver.spec.expressions.namespace import Namespace
 from solver.spec.expressions.values import Choice, Family, Filtered, Record, unguarded
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from solver.constraints import GLOBALS
 from solver.model.expressions import Expr, Term, value_text
-from solver.spec.documents.limits import SpecError, Undefined
 from solver.spec.documents.scalars import choices, describe
+from solver.spec.errors import SpecError, Undefined
 from solver.spec.expressions.comparisons import Comparisons
 from solver.spec.expressions.containers import make_range
 from solver.spec.expressions.terms import UNDEFINED

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from solver.model.expressions import Expr, Term
-from solver.spec.documents.limits import EXPRESSION_DEPTH, SpecError
 from solver.spec.documents.scalars import describe
+from solver.spec.errors import SpecError
 from solver.spec.expressions.containers import Containers
 from solver.spec.expressions.positions import counter
 from solver.spec.expressions.syntax import Clause, Syntax, names_in, too_deep
 from solver.spec.expressions.terms import defined, never_holds
 from solver.spec.expressions.values import Code, Env, Guarded
+from solver.spec.limits import EXPRESSION_DEPTH
 
 # For each pass of the loops, binds the loop names in the Env and yields the pass's guard: the condition on variables
 # under which it happens. The Term is the guard of the enclosing loops.

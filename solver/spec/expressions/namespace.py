@@ -4,7 +4,7 @@ from typing import Any
 
 from solver.errors import suggestion
 from solver.model.expressions import Expr
-from solver.spec.documents.limits import SpecError
+from solver.spec.errors import SpecError
 from solver.spec.expressions.comparisons import Comparisons
 from solver.spec.expressions.containers import Containers
 from solver.spec.expressions.functions import Functions

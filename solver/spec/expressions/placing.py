@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from solver.errors import InputError
 from solver.model.expressions import value_text
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
+from solver.spec.errors import SpecError
 from solver.spec.expressions.syntax import token_offset
 from solver.spec.expressions.values import SCALARS, Env
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from solver.errors import InputError
 from solver.model.expressions import Expr
 from solver.model.problem import Variable
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.scalars import read_scalar
+from solver.spec.errors import SpecError
 from solver.spec.expressions.values import NUMBERS, TERMS
 
 SOME_NUMBER = float("inf")  # stands for any computed number; it is safe since no value in a spec is a float

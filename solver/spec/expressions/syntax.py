@@ -8,8 +8,9 @@ import re
 from itertools import islice
 from typing import Any
 
-from solver.spec.documents.limits import EXPRESSION_DEPTH, SpecError
 from solver.spec.documents.scalars import read_scalar
+from solver.spec.errors import SpecError
+from solver.spec.limits import EXPRESSION_DEPTH
 
 CONSTANTS = {"true": True, "True": True, "false": False, "False": False, "null": None, "None": None}
 KEYWORDS = frozenset(("and", "or", "not", "in", "if", "else", "for"))

@@ -11,10 +11,11 @@ from typing import Any
 from solver.constraints import GLOBALS
 from solver.model.expressions import Expr, Term, operands
 from solver.model.problem import Variable
-from solver.spec.documents.limits import BITS, Meter, SpecError, Undefined, too_many_digits
 from solver.spec.documents.scalars import describe, exact
+from solver.spec.errors import SpecError, Undefined
 from solver.spec.expressions.spellings import Spellings
 from solver.spec.expressions.values import NUMBERS, SCALARS, TERMS, Choice, Family, Filtered
+from solver.spec.limits import BITS, Meter, too_many_digits
 
 UNDEFINED = Expr("undefined")
 _TESTS = frozenset(("eq", "ne", "lt", "le", "not", "and", "or", "in", *GLOBALS))
@@ -175,7 +176,7 @@ class Terms:
             if not terms:
                 raise
             terms.append(UNDEFINED)
-        if len(terms) == 1 and terms[0].op in _TESTS:
+        if len(terms) == 1 and terms[0].op in _TESTS:  # anything else still has to become true or false
             return terms[0]
         return Expr(op, *terms) if terms else not decisive
 

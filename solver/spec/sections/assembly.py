@@ -38,9 +38,9 @@ def read_spec(source: Path | Mapping[str, Any], overrides: Mapping[str, Any], co
     root = read_document(source) if isinstance(source, Path) else node_of(_with_written_domains(source), "spec")
     documents = Documents(root, path, colors)
     if documents.colors is not None:
-        raise InputError("--colors applies only to a .col graph", Place(root.source.name), "For data, use --set.")
+        raise InputError("--colors applies only to a .col graph", Place(root.origin.name), "For data, use --set.")
     entries = {key.text: node for key, node in documents.entries("data")}
-    fields = {name for spec in documents.specs for name in re.findall(r"[\w\]]\.([^\W\d]\w*)", spec.source.text)}
+    fields = {name for spec in documents.specs for name in re.findall(r"[\w\]]\.([^\W\d]\w*)", spec.origin.text)}
     clock, span = read_clock(times[-1]) if (times := documents.sections("time")) else (None, None)
     if clock and "time" in entries:
         raise entries["time"].error("the name 'time' is taken by the section 'time'", "Rename this data.")
@@ -75,8 +75,8 @@ def _with_written_domains(spec: Mapping[str, Any]) -> Mapping[str, Any]:
 def _with_excerpt(error: InputError, documents: Documents) -> InputError:
     """Add the line of the spec to an error from `formats`, whose checks know a place but not its text."""
     for spec in documents.specs:
-        if not error.excerpt and error.place and error.place.line and error.place.file == spec.source.name:
-            return spec.source.error(error.message, error.place.line, error.place.column, error.hint)
+        if not error.excerpt and error.place and error.place.line and error.place.file == spec.origin.name:
+            return spec.origin.error(error.message, error.place.line, error.place.column, error.hint)
     return error
 
 

@@ -8,9 +8,9 @@ from solver.errors import InputError, Place
 from solver.formats.belief import check_acyclic
 from solver.model.expressions import variables_of
 from solver.model.problem import Constraint, Decision, Evidence, Factor, Model
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import describe
+from solver.spec.errors import SpecError
 from solver.spec.evidence import EvidenceBuilder, as_written, read_evidence
 from solver.spec.expressions.closures import Compiler, Names
 from solver.spec.expressions.entries import body
@@ -18,7 +18,7 @@ from solver.spec.expressions.placing import errors_at, named_by
 from solver.spec.expressions.values import Code, Env, Record
 from solver.spec.matching import Matcher
 from solver.spec.sections.probabilities import ConditionalTables
-from solver.spec.sections.subjects import Subjects, named_variables
+from solver.spec.sections.variable_keys import VariableKey, named_variables
 
 
 class Belief:
@@ -47,9 +47,9 @@ class Belief:
     def add_decisions(self, section: DocNode) -> None:
         known = {v for decision in self.decisions for v in (decision.variable, *decision.sees)}
         for key, node in section.pairs():
-            subjects = Subjects(self.compiler, self.matcher, key)
-            codes = [self._seen(item, subjects.names) for item in node.items()]
-            for v, env in subjects:
+            named = VariableKey(self.compiler, self.matcher, key)
+            codes = [self._seen(item, named.names) for item in node.items()]
+            for v, env in named:
                 name = self.variables[v].name
                 if v in self.parents:
                     raise key.error(f"{name} has probabilities, so it cannot be a decision")
@@ -108,11 +108,11 @@ class Belief:
     def _written(self, section: DocNode) -> Evidence:
         builder = EvidenceBuilder(self.matcher)
         for key, node in section.pairs():
-            subjects = Subjects(self.compiler, self.matcher, key)
+            named = VariableKey(self.compiler, self.matcher, key)
             codes: dict[DocNode, Code] = {}
-            for v, env in subjects:
+            for v, env in named:
                 with errors_at(node, env):
-                    builder.add(v, self._observed(v, node, subjects.names, env, codes))
+                    builder.add(v, self._observed(v, node, named.names, env, codes))
         return builder.evidence()
 
     def _observed(self, v: int, node: DocNode, names: Names, env: Env, codes: dict[DocNode, Code]) -> Any:

@@ -9,9 +9,9 @@ from solver.formats.faults import may_be_site, with_cycles, with_sites
 from solver.formats.netlist import GateLine, Port, build_circuit
 from solver.formats.observations import read_observations, read_vector, require_scan, signals_of
 from solver.model.circuit import Circuit
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import choices, describe, split_commas
+from solver.spec.errors import SpecError
 from solver.spec.expressions.closures import Compiler
 from solver.spec.expressions.entries import body
 from solver.spec.expressions.placing import named_by

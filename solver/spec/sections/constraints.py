@@ -6,9 +6,9 @@ from typing import Any
 from solver.model.expressions import Expr, Term
 from solver.model.problem import Constraint, Objective
 from solver.spec.documents.document import QUOTE_IT
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import describe
+from solver.spec.errors import SpecError
 from solver.spec.expressions.closures import Compiler
 from solver.spec.expressions.entries import NO_NAMES, Header, body, split_key
 from solver.spec.expressions.placing import errors_at

@@ -11,10 +11,10 @@ from solver.formats.text import by_casefold, is_table, is_workbook
 from solver.model.clock import Clock
 from solver.spec.dates import is_moment, number_of
 from solver.spec.documents.document import parse_document, read_document
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import FRAME, DocNode, Origin
 from solver.spec.documents.python import node_of
 from solver.spec.documents.scalars import choices, read_scalar
+from solver.spec.errors import SpecError
 from solver.spec.expressions.placing import errors_at, named_by
 from solver.spec.expressions.spellings import Spellings
 from solver.spec.expressions.values import Record

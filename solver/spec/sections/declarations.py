@@ -9,9 +9,9 @@ from typing import Any
 
 from solver.model.expressions import Expr, Term, Value, value_text
 from solver.model.problem import BOOLEAN, Model, Variable
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import describe, read_scalar, split_commas
+from solver.spec.errors import SpecError
 from solver.spec.expressions.closures import Compiler, Names
 from solver.spec.expressions.containers import NO_VARIABLES
 from solver.spec.expressions.depth import Depths

@@ -6,9 +6,9 @@ from pathlib import Path
 from solver.formats.registry import format_of, read_model
 from solver.model.problem import Model
 from solver.spec.documents.document import read_document
-from solver.spec.documents.limits import INCLUDES
 from solver.spec.documents.nodes import DocNode
 from solver.spec.expressions.placing import named_by
+from solver.spec.limits import INCLUDES
 from solver.spec.schema import validate
 
 
@@ -55,7 +55,7 @@ class Documents:
     def prefixed(self, key: str) -> list[tuple[str, DocNode]]:
         """The sections, each with the prefix that tells its unnamed entries from those of other files."""
         return [
-            ("" if spec is self.specs[-1] else f"{Path(spec.source.name).name}:", section)
+            ("" if spec is self.specs[-1] else f"{Path(spec.origin.name).name}:", section)
             for spec in self.specs
             if (section := spec.get(key))
         ]

@@ -11,8 +11,8 @@ from typing import Any
 from solver.model.clock import Clock
 from solver.model.problem import Model
 from solver.spec.dates import is_moment
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
+from solver.spec.errors import SpecError
 from solver.spec.expressions.entries import binder, split_key
 from solver.spec.expressions.loops import target_names
 from solver.spec.expressions.syntax import Syntax, parse_expression

@@ -5,8 +5,8 @@ from typing import Any
 
 from solver.model.expressions import Expr, Term, operands
 from solver.model.problem import Objective, Preference
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
+from solver.spec.errors import SpecError
 from solver.spec.expressions.closures import Compiler
 from solver.spec.expressions.entries import Header, body, split_key
 from solver.spec.expressions.placing import errors_at
@@ -40,11 +40,11 @@ class Preferences:
                     yield f"{prefix}preferences[{position}]", None, item
 
     def _read(self, name: str, key: DocNode | None, node: DocNode) -> Iterator[Preference]:
-        compiler, origin, price = self._compiler, key or node, None
+        compiler, head, price = self._compiler, key or node, None
         if key and key.text in PREFERENCE["properties"]:
             raise key.error(f"'{key.text}' stands outside a preference", "Write name: {holds: ..., weight: ...}.")
         name, parts = split_key(key) if key else (name, [])
-        header, place = Header(compiler, origin, parts), origin.place
+        header, place = Header(compiler, head, parts), head.place
         if isinstance(node.value, dict):
             validate(node, PREFERENCE, "a preference")
             if "weight" in node.value:

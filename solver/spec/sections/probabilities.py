@@ -12,9 +12,9 @@ import numpy as np
 from solver.formats.noisy import noisy_max
 from solver.model.expressions import value_text
 from solver.model.problem import Factor, Variable
-from solver.spec.documents.limits import TABLE_CELLS, SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import describe, split_commas
+from solver.spec.errors import SpecError
 from solver.spec.evidence import as_written
 from solver.spec.expressions.closures import Compiler, Names
 from solver.spec.expressions.entries import body
@@ -22,8 +22,9 @@ from solver.spec.expressions.evaluation import RowEvaluator
 from solver.spec.expressions.placing import errors_at
 from solver.spec.expressions.syntax import parse_expression
 from solver.spec.expressions.values import TERMS, Code, Env
+from solver.spec.limits import TABLE_CELLS
 from solver.spec.matching import Matcher, weight
-from solver.spec.sections.subjects import Subjects
+from solver.spec.sections.variable_keys import VariableKey
 
 TOLERANCE = Fraction(1, 10**6)
 Positions = tuple[int, ...]
@@ -38,18 +39,18 @@ class ConditionalTables:
         self.hidden: set[int] = set()
 
     def read(self, key: DocNode, node: DocNode) -> Iterator[Factor]:
-        subjects = Subjects(self.compiler, self.matcher, key, has_parents=True)
-        for child, env in subjects:
-            scope = (*subjects.parents(env), child)
+        named = VariableKey(self.compiler, self.matcher, key, has_parents=True)
+        for child, env in named:
+            scope = (*named.parents(env), child)
             with errors_at(key, env):
                 if len(set(scope)) < len(scope):
                     name = self.matcher.variables[max(scope, key=scope.count)].name
                     raise SpecError(f"{name} stands twice in this table", "No variable may depend on itself.")
                 if isinstance(node.value, str) and re.match(r"\s*noisy_or\s*\(", node.value):
                     with errors_at(node, env):
-                        factors = list(self._noisy_or(scope, node, subjects.names, env))
+                        factors = list(self._noisy_or(scope, node, named.names, env))
                 else:
-                    factors = [Factor(scope, self._table(scope, node, subjects.names, env), conditional=True)]
+                    factors = [Factor(scope, self._table(scope, node, named.names, env), conditional=True)]
             yield from factors
 
     def _noisy_or(self, scope: Sequence[int], node: DocNode, names: Names, env: Env) -> Iterator[Factor]:

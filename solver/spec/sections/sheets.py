@@ -11,9 +11,9 @@ from solver.formats.table import CsvRow, Sheet, read_rows
 from solver.formats.text import by_casefold
 from solver.model.clock import Clock
 from solver.spec.dates import AS_ISO, is_day_first, is_moment, number_of, resembles_date
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import NULLS
+from solver.spec.errors import SpecError
 from solver.spec.expressions.values import NUMBERS, Record
 from solver.spec.sections.columns import Column, DataTable, column_options, named_columns
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from solver.model.expressions import Expr
-from solver.spec.documents.limits import SpecError
 from solver.spec.documents.nodes import DocNode
 from solver.spec.documents.scalars import describe
+from solver.spec.errors import SpecError
 from solver.spec.expressions.closures import Compiler
 from solver.spec.expressions.entries import NO_NAMES, Header
 from solver.spec.expressions.placing import errors_at
@@ -15,7 +15,7 @@ from solver.spec.expressions.values import Code, Env, Family, member_name
 from solver.spec.matching import Matcher
 
 
-class Subjects:
+class VariableKey:
     """A key such as `x`, `x[2]` or `x[t in T] | x[t - 1]`: its variables and, in a table, their parents."""
 
     def __init__(self, compiler: Compiler, matcher: Matcher, key: DocNode, has_parents: bool = False) -> None:

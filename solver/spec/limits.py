@@ -1,7 +1,9 @@
-"""How large a spec may be, and the errors found while it is ground."""
+"""How large a spec may be."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+from solver.spec.errors import SpecError
 
 NESTING = 100  # levels of lists and mappings in a document
 ALIASED_VALUES = 10_000_000  # what a document's aliases stand for, in all
@@ -14,24 +16,6 @@ MEMBERS = 5_000_000  # of one header
 STEPS = 30_000_000  # loop iterations and items of lists, in the whole spec
 DOMAIN_VALUES = 2**62
 TABLE_CELLS = 10_000_000
-
-
-class SpecError(Exception):
-    """An error that has no place yet, beyond its `token` in an expression. `errors_at` makes it an InputError."""
-
-    def __init__(self, message: str, hint: str = "", token: int | None = None) -> None:
-        super().__init__(message)
-        self.message, self.hint, self.token = message, hint, token
-        self.env: dict[str, Any] = {}  # the loop names at the time
-
-    def at(self, token: int) -> "SpecError":
-        if self.token is None:
-            self.token = token
-        return self
-
-
-class Undefined(SpecError):
-    """A constant part with no value, such as 1 / 0. Behind a test of variables it is not an error."""
 
 
 class Meter:
