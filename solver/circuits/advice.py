@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from solver.circuits.faults import Fault
-from solver.circuits.hitting_sets import HittingSetSearch
 from solver.circuits.problem import Problem
-from solver.circuits.sequential import SingleFaultSearch
+from solver.circuits.smallest import simulator_for
 from solver.circuits.tracing import PathTracer
 from solver.driver import thresholds
 from solver.errors import Stopped, UnsuitableError
@@ -30,22 +29,20 @@ def advice(written: Circuit, problem: Problem, faults: float, budget: Budget) ->
     return None
 
 
-def _first(problem: Problem, most: int, budget: Budget) -> list[str] | None:
-    simulator = (
-        SingleFaultSearch(problem)
-        if problem.captures
-        else HittingSetSearch(problem, problem.live_sites if problem.is_stuck_at else problem.cones)
-    )
-    parts = next(filter(None, (simulator.parts(size, budget) for size in range(most + 1))), [])
-    found = [next(part.diagnoses(budget)) for part in parts]
-    return [problem.names[site] for each in found for site in each.explanation.gates] if parts else None
+def _smallest_diagnosis(problem: Problem, most: int, budget: Budget) -> list[str] | None:
+    """The names of its sites, if there is one with at most so many."""
+    simulator = simulator_for(problem)
+    for size in range(most + 1):
+        if parts := simulator.solve(size, budget):
+            return [problem.names[site] for part in parts for site in next(part.diagnoses(budget)).explanation.gates]
+    return None
 
 
 def _other_site(written: Circuit, problem: Problem, budget: Budget) -> str | None:
     kinds = written.sites or ("gates",)
     if len(kinds) == len(SITES) or not (problem.captures or _one_signal_explains(problem, budget)):
         return None
-    if not (names := _first(Problem(replace(written, sites=SITES)), 1, budget)):
+    if not (names := _smallest_diagnosis(Problem(replace(written, sites=SITES)), 1, budget)):
         return None
     kind = "inputs" if names[0] in written.inputs else "gates" if names[0] in written.gates else "pins"
     option = ",".join(each for each in SITES if each in (*kinds, kind))
@@ -57,8 +54,8 @@ def _one_signal_explains(problem: Problem, budget: Budget) -> bool:
     if problem.unknowns:
         return False
     tracer = PathTracer.sampling(problem)
-    vectors, keys, rows = tracer.traces([], budget)
-    counts = np.bincount(keys >> 1, np.bitwise_count(rows).sum(axis=1))
+    vectors, keys, rows = tracer.trace([], budget)
+    counts = np.bincount(keys >> 1, np.bitwise_count(rows).sum(axis=1))  # of the traces through each signal
     if any(
         tracer.last_faults([], [Fault(signal) for signal in np.flatnonzero(counts >= len(vectors)).tolist()], budget)
     ):
@@ -67,7 +64,7 @@ def _one_signal_explains(problem: Problem, budget: Budget) -> bool:
 
 
 def _weak_model(problem: Problem, most: int, budget: Budget) -> str | None:
-    if not problem.is_stuck_at or not (names := _first(problem.under_weak_faults(), most, budget)):
+    if not problem.is_stuck_at or not (names := _smallest_diagnosis(problem.under_weak_faults(), most, budget)):
         return None
     sites = " and ".join(names)
     return f"Faults at {sites} explain the observations if they come and go, as in a bridge: try --fault-model weak."

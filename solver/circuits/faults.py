@@ -1,6 +1,7 @@
-"""Stuck-at faults that no test can tell apart, because of the gates between them."""
+"""Faults, and fault collapsing: the classes of stuck-at faults that no test can tell apart."""
 
 import itertools
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from solver.circuits.problem import Problem
@@ -11,19 +12,33 @@ class Fault(NamedTuple):
     stuck: tuple[int, ...] = ()  # for each output of the site; none under the weak model
 
 
-def equivalents(problem: Problem, site: int) -> list[list[Fault]]:
-    """Each fault of a site that is the last of its class, followed by the others of that class.
+def faults_of(problem: Problem, site: int) -> list[Fault]:
+    outputs = len(problem.outputs_of([site])) if problem.is_stuck_at else 0
+    return [Fault(site, stuck) for stuck in itertools.product((0, 1), repeat=outputs)]
 
-    A gate that only one other reads, stuck at a value that settles that reader, acts as the reader stuck. A smallest
+
+def stuck_outputs(problem: Problem, faults: Iterable[Fault]) -> dict[int, int]:
+    """The value of each output that these faults hold, with a bit for each vector."""
+    return {
+        gate: problem.all_vectors * value
+        for fault in faults
+        for gate, value in zip(problem.outputs_of([fault.site]), fault.stuck)
+    }
+
+
+def equivalence_classes(problem: Problem, site: int) -> list[list[Fault]]:
+    """The classes of equivalent faults that end at this site. Each starts with the site's own fault.
+
+    A gate that only one other reads, stuck at a controlling value of that reader, acts as the reader stuck. A smallest
     diagnosis holds no second fault between the two, since it would hide the first.
     """
-    if site in problem.cells:
-        return [[Fault(site, stuck)] for stuck in itertools.product((0, 1), repeat=len(problem.cells[site]))]
+    if not problem.is_stuck_at or site in problem.cells:
+        return [[fault] for fault in faults_of(problem, site)]
     return [_class_of(problem, site, value) for value in (0, 1) if _is_last(problem, site, value)]
 
 
 def _forced(problem: Problem, gate: int, value: int) -> tuple[int, int] | None:
-    """The only reader of a gate and its value, if this value settles it."""
+    """The only reader of a gate and that reader's output, if this value of the gate controls it."""
     if gate not in problem.gates or gate in problem.observed or len(readers := problem.readers[gate]) != 1:
         return None
     if any(each in problem.cells or each in problem.owners for each in (gate, *readers)):
@@ -35,6 +50,7 @@ def _forced(problem: Problem, gate: int, value: int) -> tuple[int, int] | None:
 
 
 def _is_last(problem: Problem, gate: int, value: int) -> bool:
+    """Whether no equivalent fault lies at a site nearer to the outputs."""
     while forced := _forced(problem, gate, value):
         gate, value = forced
         if problem.priors[gate]:

@@ -13,6 +13,24 @@ _SAMPLED_VECTORS = 32  # a multiple of 8
 _MOST_FREE_SIGNALS = 12
 
 
+def blame_the_observed(problem: Problem) -> Explanation | None:
+    """A diagnosis under the weak model that takes no search: every observed gate that contradicts its inputs."""
+    if problem.is_stuck_at or problem.captures:
+        return None
+    values, all_vectors = problem.input_values(), problem.all_vectors
+    faulty = set()
+    for gate, logic in problem.gates.items():
+        value = healthy = output(logic, values, all_vectors)
+        if gate in problem.observed:
+            seen, high = problem.observed[gate]
+            value = healthy & ~seen | high
+        values.append(value)
+        if value != healthy or problem.priors[gate] == 1:
+            faulty.add(problem.owners.get(gate, gate))
+    found = Explanation(tuple(sorted(faulty)), {gate: values[gate] for gate in problem.outputs_of(faulty)})
+    return found if all(problem.priors[site] for site in faulty) else None
+
+
 def complete(problem: Problem, suspects: Sequence[int], start: Sequence[int], budget: Budget) -> Explanation | None:
     """Add the suspect that mends the most until every vector is explained; then drop what is no longer needed."""
     gates = list(start)

@@ -1,82 +1,67 @@
-"""The smallest diagnoses by simulation: simulate some faults, trace what is still wrong, and add a fault from there.
+"""The smallest diagnoses under scan, as hitting sets of conflicts (Reiter 1987).
 
-A diagnosis holds a fault of each conflict. So disjoint conflicts bound its size, and where they meet the bound each
-holds exactly one fault. Those that reach no common signal are then separate problems.
+A conflict is a set of faults of which every diagnosis holds at least one. The search simulates the faults chosen so
+far, traces back from the outputs that are still wrong to get conflicts, and branches on the faults of the shortest.
+
+Disjoint conflicts, here called domains, bound the size of a diagnosis from below. Where there are as many as faults,
+each holds exactly one, and domains that reach no common gate are separate subproblems.
 """
 
 import itertools
 import random
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, reduce
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial, reduce
 from operator import and_, or_
-from typing import NamedTuple
 
 import numpy as np
 
 from solver.circuits.bitparallel import bits_of, packed
-from solver.circuits.faults import Fault, equivalents
-from solver.circuits.problem import Explanation, Problem
+from solver.circuits.faults import Fault, equivalence_classes, stuck_outputs
+from solver.circuits.problem import Problem
 from solver.circuits.simulation import FaultSimulation, can_simulate
-from solver.circuits.tracing import MOST_TRACES, PathTracer
+from solver.circuits.simulator import Diagnosis, Simulator, Subproblem
+from solver.circuits.tracing import MOST_TRACES, PathTracer, Traces
 from solver.errors import UnsuitableError
 from solver.runtime.budget import Budget
 
 _MOST_INTERACTING = 6
 _MOST_FREE_SIGNALS = 10
 _BATCH = 128  # of candidates, between two looks at the limits
-_PACKINGS = 20
+_PACKINGS = 20  # random orders in which disjoint conflicts are sought
+_EVERY_FAULT = -1  # as a set of bits
 _REMEMBERED_BYTES = 20_000_000
 _TOO_MANY = "too many faults interact to simulate them"
 
 
-class Diagnosis(NamedTuple):
-    """A diagnosis, with the faults that are equivalent to each of its own."""
-
-    explanation: Explanation
-    choices: Sequence[Sequence[Fault]]
-    log_likelihood: float | None = None  # of each such choice, if it is known
-
-
-class Part(NamedTuple):
-    """Faults that are independent of all others. Sets of faults are ints, with a bit for each."""
-
-    simulator: "HittingSetSearch"
-    size: int
-    allowed: int
-
-    @property
-    def problem(self) -> Problem:
-        return self.simulator.problem
-
-    def diagnoses(self, budget: Budget) -> Iterator[Diagnosis]:
-        return self.simulator.extend((), self.size, self.allowed, [], budget)
-
-
 class _FaultNumbers:
-    """Numbers the faults as traces come upon them, which keeps their sets short."""
+    """Numbers the faults, so that a set of them is an int with a bit for each.
+
+    A fault gets its number only when a trace first reaches it, which keeps those ints short.
+    """
 
     def __init__(self, problem: Problem, sites: Iterable[int]) -> None:
         self._problem, self._sites = problem, frozenset(sites)
         self._at: dict[int, list[int]] = {}
-        self.classes: list[list[Fault]] = []  # the first of each is simulated
-        self._met = np.zeros(len(problem.names), bool)
-        self._links = np.zeros((2, 0), int)  # keys of traces, over the faults that would change that value
-        self._lock = threading.Lock()  # the loser of a race may still be running
+        self.classes: list[list[Fault]] = []  # by number; only the first fault of a class is simulated
+        self._is_numbered = np.zeros(len(problem.names), bool)  # by gate
+        # Each column pairs a key of `Traces`, which is a gate with a value, and a fault that would change that value.
+        self._links = np.zeros((2, 0), int)
+        self._lock = threading.Lock()  # a simulation that lost the race against search may still be running
 
     def at(self, site: int) -> list[int]:
         if site not in self._at:
-            classes = [] if site not in self._sites else [[Fault(site)]]
-            if classes and self._problem.is_stuck_at:
-                classes = equivalents(self._problem, site)
-            self.classes += classes
-            self._at[site] = list(range(len(self.classes) - len(classes), len(self.classes)))
+            first = len(self.classes)
+            if site in self._sites:
+                self.classes += equivalence_classes(self._problem, site)
+            self._at[site] = list(range(first, len(self.classes)))
         return self._at[site]
 
-    def conflicts(self, vectors: list[int], keys: np.ndarray, rows: np.ndarray) -> list[int]:
-        """From what `PathTracer.traces` gives."""
+    def conflicts(self, traces: Traces) -> list[int]:
+        """For each traced vector, the faults that would change a value on its trace. Repeats are dropped."""
+        vectors, keys, rows = traces
         with self._lock:
-            self._meet(np.unique(keys[~self._met[keys >> 1]] >> 1).tolist())
+            self._number(np.unique(keys[~self._is_numbered[keys >> 1]] >> 1).tolist())
             links, count = self._links, len(self.classes)
         places = np.minimum(np.searchsorted(keys, links[0]), len(keys) - 1)
         hit = keys[places] == links[0] if len(keys) else []
@@ -85,7 +70,7 @@ class _FaultNumbers:
         members = np.unpackbits(table.view(np.uint8).T.copy(), axis=0, bitorder="little")
         return list(dict.fromkeys(packed(members[vectors])))
 
-    def _meet(self, gates: list[int]) -> None:
+    def _number(self, gates: list[int]) -> None:
         problem, links = self._problem, []
         for gate in gates:
             site = problem.owners.get(gate, gate)
@@ -94,43 +79,35 @@ class _FaultNumbers:
                 values = [1 - stuck[problem.outputs_of([site]).index(gate)]] if stuck else [0, 1]
                 links += [(2 * gate + value, number) for value in values]
         self._links = np.hstack([self._links, np.array(links, int).reshape(-1, 2).T])
-        self._met[gates] = True
+        self._is_numbered[gates] = True
 
     def __getitem__(self, number: int) -> Fault:
         return self.classes[number][0]
 
 
-class HittingSetSearch:
-    """What it has worked out is kept, so asking again costs little."""
+class HittingSetSearch(Simulator):
+    """Only the given `sites` are blamed. Conflicts, domains and `allowed` are sets of faults, as bits."""
 
     def __init__(
         self, problem: Problem, sites: Iterable[int] | _FaultNumbers, tracer: PathTracer | None = None
     ) -> None:
-        self.problem, self._given = problem, tracer
+        """The search for a subproblem is given the numbers and the tracer of the search for the whole."""
+        super().__init__(problem)
         self._faults = sites if isinstance(sites, _FaultNumbers) else _FaultNumbers(problem, sites)
-        self._known: dict[tuple[int, ...], list[int] | Diagnosis] = {}
+        self._known: dict[tuple[int, ...], list[int] | Diagnosis] = {}  # what `_outcome` has returned
         self._known_bytes = 0
-        self._parts: dict[int, list[Part] | None] = {}
+        if tracer:
+            self._tracer = tracer
 
     @cached_property
     def _tracer(self) -> PathTracer:
-        return self._given or PathTracer.sampling(self.problem)
+        return PathTracer.sampling(self.problem)
 
-    def parts(self, size: int, budget: Budget) -> list[Part] | None:
-        """The diagnoses of this size take one from each part; None if there are none. None may be smaller."""
-        if size not in self._parts:
-            parts = self._separated(size, budget)
-            if any(part.size > _MOST_INTERACTING for part in parts or ()):
-                raise UnsuitableError(_TOO_MANY)
-            self._parts[size] = parts if parts and all(next(p.diagnoses(budget), None) for p in parts) else None
-        return self._parts[size]
-
-    @property
-    def has_answered(self) -> bool:
-        return any(list(self._parts.values()))
-
-    def known_parts(self, size: int) -> list[Part] | None:
-        return self._parts.get(size)
+    def _solve(self, size: int, budget: Budget) -> list[Subproblem]:
+        parts = self._subproblems(size, budget)
+        if any(part.size > _MOST_INTERACTING for part in parts):
+            raise UnsuitableError(_TOO_MANY)
+        return parts if all(next(part.diagnoses(budget), None) for part in parts) else []
 
     def conflicts(self, budget: Budget) -> list[list[int]]:
         """Sets of sites that each hold a fault, the shortest first."""
@@ -138,34 +115,43 @@ class HittingSetSearch:
         found = [] if isinstance(outcome, Diagnosis) else sorted(outcome, key=int.bit_count)
         return [sorted({self._faults[fault].site for fault in bits_of(conflict)}) for conflict in found]
 
-    def _separated(self, size: int, budget: Budget) -> list[Part] | None:
-        problem, conflicts = self.problem, self._outcome((), budget)
-        if isinstance(conflicts, Diagnosis) or not size:
-            return [Part(self, 0, 0)] if isinstance(conflicts, Diagnosis) else None
-        domains = _domains(conflicts, size)
+    def _subproblems(self, size: int, budget: Budget) -> list[Subproblem]:
+        """Split the problem where that is possible. Empty if the conflicts already rule out this size."""
+        conflicts = self._outcome((), budget)
+        if isinstance(conflicts, Diagnosis):
+            return [self._subproblem(0, 0)]
+        domains = _domains(conflicts, size) if size else None
         for attempt in range(_PACKINGS if size > 3 else 0):  # more disjoint conflicts may turn up in another order
             if domains is not None and len(domains) < size:
                 domains = _domains(conflicts, size, random.Random(attempt))
-        if domains is None or len(domains) < size or size == 1 or problem.unknowns:
-            return None if domains is None else [Part(self, size, -1)]
-        groups = self._groups(domains)
-        for members, _ in groups:
+        if domains is None:
+            return []
+        if len(domains) < size or size == 1 or self.problem.unknowns:
+            return [self._subproblem(size, _EVERY_FAULT)]
+        return self._split(domains, conflicts, budget)
+
+    def _split(self, domains: list[int], conflicts: list[int], budget: Budget) -> list[Subproblem]:
+        """Each domain holds exactly one fault. Those that stay in one group are narrowed, and may then fall apart."""
+        problem = self.problem
+        for members, _ in self._groups(domains):
             for place in sorted(members, key=lambda place: domains[place].bit_count()) if members[1:] else ():
                 domains[place] = self._viable(domains, place, conflicts, budget)
                 if not domains[place]:
-                    return None
+                    return []
         groups = self._groups(domains)
         if not all(any(signal in reached for _, reached in groups) for signal in problem.errors):
-            return None
+            return []
         parts = []
         for members, reached in groups:
-            simulator = (
-                HittingSetSearch(problem.observing_only(reached), self._faults, self._tracer.observing_only(reached))
-                if groups[1:]
-                else self
-            )
-            parts.append(Part(simulator, len(members), reduce(or_, [domains[place] for place in members])))
+            search = self
+            if len(groups) > 1:
+                tracer = self._tracer.observing_only(reached)
+                search = HittingSetSearch(problem.observing_only(reached), self._faults, tracer)
+            parts.append(search._subproblem(len(members), reduce(or_, [domains[place] for place in members])))
         return parts
+
+    def _subproblem(self, size: int, allowed: int) -> Subproblem:
+        return Subproblem(self.problem, size, partial(self._extend, (), size, allowed, []))
 
     def _viable(self, domains: list[int], place: int, conflicts: list[int], budget: Budget) -> int:
         """The faults of one domain that leave nothing which the other domains could not explain."""
@@ -181,7 +167,7 @@ class HittingSetSearch:
         return kept
 
     def _groups(self, domains: list[int]) -> list[tuple[list[int], set[int]]]:
-        """The domains whose effects can meet, with the gates that they reach."""
+        """The domains whose fan-out cones meet: for each group, their places in the list and the gates they reach."""
         problem, groups = self.problem, list[tuple[list[int], set[int]]]()
         for place, domain in enumerate(domains):
             waiting = problem.outputs_of({self._faults[fault].site for fault in bits_of(domain)})
@@ -197,10 +183,13 @@ class HittingSetSearch:
             groups.append((members, reached))
         return groups
 
-    def extend(
+    def _extend(
         self, chosen: tuple[int, ...], more: int, allowed: int, inherited: list[int], budget: Budget
     ) -> Iterator[Diagnosis]:
-        """The diagnoses that add so many allowed faults to the chosen ones, each once."""
+        """The diagnoses that add `more` allowed faults to the chosen ones, each once.
+
+        The `inherited` conflicts were traced higher in the search tree, and no chosen fault lies in them.
+        """
         outcome = self._outcome(chosen, budget, not more)
         if isinstance(outcome, Diagnosis):
             yield outcome
@@ -214,7 +203,7 @@ class HittingSetSearch:
         branches = bits_of(min(domains, key=int.bit_count))
         if more == 1:
             for fault in self._last_faults(chosen, branches, budget):
-                yield from self.extend(tuple(sorted((*chosen, fault))), 0, 0, [], budget)
+                yield from self._extend(tuple(sorted((*chosen, fault))), 0, 0, [], budget)
             return
         for fault in branches:
             budget.check()
@@ -222,10 +211,10 @@ class HittingSetSearch:
             rest = allowed & ~sum(1 << other for other in self._faults.at(self._faults[fault].site))
             left = [conflict & rest for conflict in conflicts if not conflict >> fault & 1]
             if _domains(left, more - 1) is not None:
-                yield from self.extend(tuple(sorted((*chosen, fault))), more - 1, rest, left, budget)
+                yield from self._extend(tuple(sorted((*chosen, fault))), more - 1, rest, left, budget)
 
     def _last_faults(self, chosen: tuple[int, ...], numbers: list[int], budget: Budget) -> Iterator[int]:
-        """Those that could complete a diagnosis."""
+        """Those of the faults that could complete a diagnosis. A cell with several outputs is not screened."""
         faults, plain = self._faults, [n for n in numbers if self._faults[n].site not in self.problem.cells]
         for start in range(0, len(plain), _BATCH):
             batch = plain[start : start + _BATCH]
@@ -234,35 +223,34 @@ class HittingSetSearch:
         yield from sorted(set(numbers).difference(plain))
 
     def _outcome(self, chosen: tuple[int, ...], budget: Budget, is_last: bool = False) -> list[int] | Diagnosis:
-        """A diagnosis, if these faults are one. Otherwise conflicts, unless no fault may be added anyway."""
+        """A diagnosis, if the chosen faults are one. Otherwise the conflicts that they leave.
+
+        If the last fault has been chosen, the conflicts are of no use, and are not traced.
+        """
         budget.check()
         if chosen in self._known:
             return self._known[chosen]
         problem, faults = self.problem, [self._faults[number] for number in chosen]
-        outputs = problem.outputs_of(fault.site for fault in faults)
-        free = 0 if problem.is_stuck_at else len(outputs)
+        sites = [fault.site for fault in faults]
+        free = 0 if problem.is_stuck_at else len(problem.outputs_of(sites))
         if free + problem.most_unknowns > _MOST_FREE_SIGNALS:
             raise UnsuitableError(_TOO_MANY)
         if is_last and not self._tracer.explains(faults, budget):
             return []
-        outcome: list[int] | Diagnosis = [] if is_last else self._faults.conflicts(*self._tracer.traces(faults, budget))
-        if not outcome:
+        outcome: list[int] | Diagnosis = [] if is_last else self._faults.conflicts(self._tracer.trace(faults, budget))
+        if not outcome:  # the faults explain the tracer's sample, so try the whole log
             if not can_simulate(problem, free, budget):
                 raise UnsuitableError(_TOO_MANY)
-            stuck = dict(zip(outputs, [problem.all_vectors * value for fault in faults for value in fault.stuck]))
-            simulation = FaultSimulation(
-                problem, [fault.site for fault in faults], stuck if problem.is_stuck_at else None
-            )
+            stuck = stuck_outputs(problem, faults)
+            simulation = FaultSimulation(problem, sites, stuck if problem.is_stuck_at else None)
             if explanation := simulation.explanation():
-                log = simulation.log_likelihood() - len(outputs) * np.log(2) if problem.is_stuck_at else None
+                log = simulation.log_likelihood() - len(stuck) * np.log(2) if problem.is_stuck_at else None
                 outcome = Diagnosis(explanation, [self._faults.classes[number] for number in chosen], log)
             elif is_last:
                 return []
             else:
-                missed = PathTracer(
-                    self._tracer.flat, problem.sample(bits_of(simulation.unexplained)[:MOST_TRACES]), {}
-                )
-                outcome = self._faults.conflicts(*missed.traces(faults, budget))
+                missed = problem.sample(bits_of(simulation.unexplained)[:MOST_TRACES])
+                outcome = self._faults.conflicts(PathTracer(self._tracer.flat, missed, {}).trace(faults, budget))
         values = outcome.explanation.values.values() if isinstance(outcome, Diagnosis) else outcome
         self._known_bytes += 500 + sum(40 + value.bit_length() // 7 for value in values)
         if self._known_bytes < _REMEMBERED_BYTES:
@@ -271,9 +259,10 @@ class HittingSetSearch:
 
 
 def _domains(conflicts: list[int], size: int, rng: random.Random | None = None) -> list[int] | None:
-    """Disjoint sets that each hold a fault; None if so few faults cannot meet all the conflicts.
+    """Disjoint conflicts, packed greedily; None if `size` faults cannot hit all the conflicts.
 
-    If there are as many sets as faults, a conflict that meets only one of them narrows it.
+    If there are as many domains as faults, each holds exactly one. A conflict that meets only one domain then narrows
+    it.
     """
     domains, taken = list[int](), 0
     for conflict in sorted(conflicts, key=(lambda c: c.bit_count() * 8 ** rng.random()) if rng else int.bit_count):

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from solver.circuits.faults import faults_of
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.queries import CircuitQuery, cheapest
-from solver.circuits.sequential import faults_of, forward_algorithm
+from solver.circuits.sequential import forward_algorithm
 from solver.circuits.simulation import FaultSimulation, can_simulate
 from solver.driver.driver import Driver
 from solver.errors import CheckError, UnsuitableError
@@ -41,8 +42,8 @@ def _simulated(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[
         return simulation.log_likelihood(), simulation.explanation()
     if problem.captures and outputs <= _MOST_STUCK:
         with contextlib.suppress(UnsuitableError):
-            guesses = list(itertools.product(*[faults_of(problem, site) for site in sites]))
-            found = forward_algorithm(problem, guesses, driver.budget)
+            hypotheses = list(itertools.product(*[faults_of(problem, site) for site in sites]))
+            found = forward_algorithm(problem, hypotheses, driver.budget)
             logs = np.array([each.log_likelihood for each in found], float)
             return float(np.logaddexp.reduce(logs)), found[0].explanation if found else None
     return None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +22,7 @@ _LEAST_BITS = 1e-6
 _TRIED_VECTORS = 256
 
 
-class Posteriors(NamedTuple):
-    faulty: dict[int, float]  # by gate
-    probe: dict[str, Any] | None
-
-
-def weighing(encoding: Encoding, wanted: Wanted) -> ModelQuery:
+def weight_query(encoding: Encoding, wanted: Wanted) -> ModelQuery:
     """The query for the weight of the observations, on the circuit as a belief network."""
     network, semiring = encoding.network(), Weights()
     tables = [table for table in network.functions if isinstance(table, Table)]
@@ -70,18 +65,21 @@ def _is_wider(graph: Graph, width: int) -> bool:
     return bool(graph)
 
 
-def posteriors(encoding: Encoding, answer: Answer, nets: Container[str]) -> Posteriors:
-    """Only the `nets` can be probed."""
-    highs, health = [min(distribution[1], 1.0) for distribution in answer.marginals], encoding.health
-    faulty = {gate: highs[health[gate]] if gate in health else 0.0 for gate in encoding.problem.gates}
-    return Posteriors(faulty, _probe(encoding, highs, nets))
+def posteriors(encoding: Encoding, answer: Answer) -> dict[int, float]:
+    """Each gate's probability of being faulty."""
+    health = encoding.health
+    return {gate: _high(answer, health[gate]) if gate in health else 0.0 for gate in encoding.problem.gates}
 
 
-def _probe(encoding: Encoding, highs: list[float], nets: Container[str]) -> dict[str, Any] | None:
+def _high(answer: Answer, variable: int) -> float:
+    return min(answer.marginals[variable][1], 1.0)
+
+
+def best_probe(encoding: Encoding, answer: Answer, nets: Container[str]) -> dict[str, Any] | None:
     """The gate whose output is the least predictable, in any vector (de Kleer and Williams 1987)."""
     problem = encoding.problem
     probes = [
-        (round(abs(highs[literal // 2 - 1] - 0.5), 12), vector, signal)
+        (round(abs(_high(answer, literal // 2 - 1) - 0.5), 12), vector, signal)
         for vector, wires in encoding.wires.items()
         for signal, literal in wires.items()
         if literal > 1 and problem.names[signal] in nets

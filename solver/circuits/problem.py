@@ -17,8 +17,9 @@ class Explanation(NamedTuple):
     values: Mapping[int, int]
 
 
-_OF_VECTORS = ("unknowns", "most_unknowns", "unknown_bits", "is_determined", "healthy", "errors")  # what is cached
-_FORMS = {
+# The cached properties of a Problem that depend on its vectors.
+_OF_VECTORS = ("unknowns", "most_unknowns", "unknown_bits", "is_determined", "healthy", "errors")
+_FORMS = {  # the first three fields of a Logic
     "and": (False, False, False),
     "buf": (False, False, False),
     "nand": (False, False, True),
@@ -47,6 +48,7 @@ class Problem:
             kind, inputs = circuit.gates[name]
             self.gates[gate] = Logic(*_FORMS[kind], tuple([numbers[source] for source in inputs]))
             self.priors[gate] = 0 if name in circuit.helpers else circuit.priors.get(name, circuit.prior)
+        # For each further output of a cell, the first output, which stands for the site.
         self.owners = {numbers[name]: numbers[first] for name, first in circuit.siblings.items()}
         self.cells: dict[int, tuple[int, ...]] = {}  # the outputs of each site that has several
         for sibling, first in self.owners.items():
@@ -58,8 +60,9 @@ class Problem:
         self.observed = dict(sorted((numbers[name], column) for name, column in log.columns.items() if column[0]))
         if circuit.cycles == "zero" and log:
             self.observed |= dict.fromkeys(self.captures, (1, 0))
-        self.width = len(log)
+        self.width = len(log)  # the number of vectors
         self.is_stuck_at = circuit.fault_model == "stuck-at" and self.width > 1  # in one vector, both agree
+        self.has_certain_fault = 1 in self.priors.values()
         self._fan_ins: dict[frozenset[int], list[int]] = {}
 
     @property
@@ -71,6 +74,10 @@ class Problem:
 
     def vector(self, number: int) -> dict[int, int]:
         return {signal: high >> number & 1 for signal, (seen, high) in self.observed.items() if seen >> number & 1}
+
+    def input_values(self) -> list[int]:
+        """What the tester applied, with a bit for each vector. An unobserved input is 0."""
+        return [self.observed.get(signal, (0, 0))[1] for signal in self.inputs]
 
     def fan_in(self, observed: Iterable[int]) -> list[int]:
         """The signals that bear on these, or on the next cycle, in order."""
@@ -105,7 +112,7 @@ class Problem:
     @cached_property
     def unknown_bits(self) -> list[tuple[int, int, int]]:
         """Triples of an input, n, and the vectors whose n-th unknown input it is."""
-        after, triples = [self.all_vectors] + [0] * self.most_unknowns, []  # the vectors that have had so many
+        after, triples = [self.all_vectors] + [0] * self.most_unknowns, []  # after[n]: vectors with n unknowns so far
         for signal, vectors in self.unknowns.items():
             moved = [mask & vectors for mask in after]
             triples += [(signal, bit, mask) for bit, mask in enumerate(moved) if mask]
@@ -120,7 +127,7 @@ class Problem:
     @cached_property
     def healthy(self) -> list[int]:
         """Each signal's value without faults, where the unobserved inputs are 0."""
-        values, ones = [self.observed.get(signal, (0, 0))[1] for signal in self.inputs], self.all_vectors
+        values, ones = self.input_values(), self.all_vectors
         for logic in self.gates.values():
             values.append(output(logic, values, ones))
         return values
@@ -179,14 +186,14 @@ class Problem:
 
     def sample(self, vectors: Sequence[int]) -> "Problem":
         """These vectors alone, which may repeat."""
-        other = self._without(*_OF_VECTORS)
+        other = self._copy(*_OF_VECTORS)
         seen, high = (packed(unpacked(side, self.width, vectors)) for side in zip(*self.observed.values(), (0, 0)))
         other.observed, other.width = dict(zip(self.observed, zip(seen, high))), len(vectors)
         return other
 
     def applying(self, inputs: Mapping[int, int], width: int) -> "Problem":
         """New vectors with these inputs, and the outputs of a healthy circuit."""
-        other = self._without(*_OF_VECTORS)
+        other = self._copy(*_OF_VECTORS)
         other.width, other.is_stuck_at = width, False
         other.observed = {signal: (other.all_vectors, high) for signal, high in inputs.items()}
         other.observed |= {signal: (other.all_vectors, other.healthy[signal]) for signal in self.visible}
@@ -211,28 +218,28 @@ class Problem:
 
     def observing_only(self, gates: Collection[int]) -> "Problem":
         """With no observed gates but these. No input may be unknown."""
-        other = self._without()
+        other = self._copy()
         other.observed = {s: column for s, column in self.observed.items() if s in gates or s in self.inputs}
         other.errors = {signal: wrong for signal, wrong in self.errors.items() if signal in gates}
         other.healthy = self.healthy
         return other
 
     def under_weak_faults(self) -> "Problem":
-        other = self._without()
+        other = self._copy()
         other.is_stuck_at, other.healthy = False, self.healthy
         return other
 
     def stuck(self, values: Mapping[int, int]) -> "Problem":
         """With constants in the place of some gates, for an encoding."""
-        other = self._without("healthy", "errors")
+        other = self._copy("healthy", "errors")
         other.gates = self.gates | {gate: Logic(False, False, not value, ()) for gate, value in values.items()}
         other._fan_ins = {}
         return other
 
-    def _without(self, *cached: str) -> "Problem":
-        _ = self.readers  # copies share the structure
+    def _copy(self, *stale: str) -> "Problem":
+        _ = self.readers  # computed now, so that all copies share it
         other = copy.copy(self)
-        for name in cached:
+        for name in stale:
             vars(other).pop(name, None)
         return other
 

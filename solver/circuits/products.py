@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.circuits.simulation import FaultSimulation, fits
+from solver.circuits.expansion import Expansion
+from solver.circuits.problem import Explanation
+from solver.circuits.simulation import fits
 from solver.errors import UnsuitableError
 from solver.runtime.budget import Budget
 
@@ -31,14 +33,22 @@ def equally_likely(slots: Sequence[Sequence[int]], log: float) -> Product:
     return Product(log, [Factor([[sites]], np.zeros(1)) for sites in slots])
 
 
-def weak_product(simulation: FaultSimulation, cones: Sequence[Mapping[int, int]], budget: Budget) -> Product:
+def by_priors(found: Explanation, expansion: Expansion | None) -> Product:
+    """A diagnosis, or all those of its expansion, without likelihoods."""
+    slots = [list(cone) for cone in expansion.cones] if expansion else [[site] for site in found.gates]
+    return equally_likely(slots, 0.0)
+
+
+def weak_product(expansion: Expansion, budget: Budget) -> Product:
     """The diagnoses that take a stand-in for each root of a trial, where all inputs are known.
 
     A stand-in flips its root half of the time where it can, and elsewhere never. In most vectors what one root may do
     does not depend on the others, and gives a factor of its own. Only the other vectors tie slots together.
     """
-    classes: list[dict[int, list[int]]] = []  # for each output, the sites by the valid patterns in which they flip it
-    for root, cone in zip(simulation.gates, cones):
+    simulation = expansion.simulation
+    # A slot for each faulty output. Sites that can flip it in the same valid patterns form a class.
+    classes: list[dict[int, list[int]]] = []
+    for root, cone in zip(simulation.gates, expansion.cones):
         classes.append({})
         for site, mask in cone.items():
             classes[-1].setdefault(mask & simulation.valid, []).append(site)
@@ -51,6 +61,8 @@ def weak_product(simulation: FaultSimulation, cones: Sequence[Mapping[int, int]]
     logs, tied = [], np.zeros((count, table.shape[2]), bool)
     for slot, sensitized in enumerate(sensitized_by_slot[:count]):
         budget.check()
+        # The blocks, split on whether this root is flipped. In a vector the root is `settled` if only one half is
+        # valid, and `idle` if the halves are alike. Otherwise, or if what a site can do varies by block, it is tied.
         halves = table.reshape(len(table), -1, 2, 1 << slot, table.shape[2])
         settled = halves[0].any(axis=(0, 2)).sum(axis=0) == 1
         idle = (halves[:, :, 0] == halves[:, :, 1]).all(axis=(0, 1, 2))

@@ -4,20 +4,18 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from solver.checking.witness import Witness
 from solver.circuits.encoding import Encoding, FaultCosts, encode
 from solver.circuits.problem import Explanation, Problem
+from solver.circuits.simulator import SimulationMethod, Simulator
 from solver.driver.choose import SIMULATION
 from solver.model.expressions import Expr, Term
 from solver.model.network import Kind, View
 from solver.model.problem import BOOLEAN, Constraint, Evidence, Model, Objective, Variable
 from solver.queries.query import Features, Inference, Query, ScaledNetwork, Solution
 from solver.tables.fitting import Wanted
-
-if TYPE_CHECKING:
-    from solver.circuits.simulation_method import Simulator
 
 _OPERATORS = 6  # that a gate takes as written
 
@@ -30,7 +28,7 @@ class CircuitQuery(Query):
     faults: FaultCosts
     check: Callable[[], None]  # polls the limits
     by_health: bool = False
-    simulator: "Simulator | None" = None  # if simulation can answer
+    simulator: Simulator | None = None  # if simulation can answer
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -46,11 +44,9 @@ class CircuitQuery(Query):
         )
 
     def first_only(self) -> Query:
-        return (
-            self
-            if self.limit == 1 or self.wanted is Wanted.VALUE
-            else cheapest(self.problem, self.faults, self.check, inference=self.inference, simulator=self.simulator)
-        )
+        if self.limit == 1 or self.wanted is Wanted.VALUE:
+            return self
+        return cheapest(self.problem, self.faults, self.check, inference=self.inference, simulator=self.simulator)
 
     @property
     def features(self) -> Features:
@@ -71,14 +67,13 @@ class CircuitQuery(Query):
 
     def own_search(self, backend: str, seed: int) -> Any:
         if self.simulator and backend == SIMULATION:
-            from solver.circuits.simulation_method import SimulationMethod
-
             return SimulationMethod(self.simulator, len(self.faults), self.features)
         from solver.circuits.search import LazySearch
 
         return LazySearch(self, backend, seed) if self.inference is not Inference.WEIGHT else None
 
-    # As written: the health of each suspect, and then every signal in each vector.
+    # For --check full, the query as an ordinary Model. Its variables are the health of each suspect, and then
+    # every signal in each vector.
 
     @property
     def distinct(self) -> Sequence[int]:
@@ -144,7 +139,7 @@ def cheapest(
     limit: float = 1,
     slack: float = 0,
     inference: Inference = Inference.OPTIMIZE,
-    simulator: "Simulator | None" = None,
+    simulator: Simulator | None = None,
 ) -> CircuitQuery:
     """Up to `limit` sets of gates, best first, none more than `slack` worse than the first."""
     minimal = slack == 0 and all(healthy < faulty for healthy, faulty in faults.values())

@@ -15,7 +15,8 @@ from solver.circuits.products import Factor, Product
 from solver.circuits.suspects import Suspects, ranked
 
 Weighted = tuple[float, tuple[int, ...]]  # a diagnosis, after the logarithm of its weight
-_LEADING, _TIE = 32, 1e-7
+_LEADING = 32  # of the likeliest diagnoses are kept
+_TIE = 1e-7
 
 
 @cache
@@ -23,7 +24,7 @@ def _salt(site: int) -> float:
     return random.Random(site).random()
 
 
-class _Part:
+class _Sums:
     """Sums of weights over the diagnoses of independent faults, as logarithms.
 
     Each site has two. In the second, the priors of the others are scaled at random, which makes it a fingerprint of
@@ -40,12 +41,13 @@ class Scores:
     """It is not `is_exact` if some likelihoods were out of reach, and priors alone weigh the diagnoses."""
 
     def __init__(self, problem: Problem, is_exact: bool = True) -> None:
-        self._problem, self._parts = problem, [_Part()]
+        self._problem, self._parts = problem, [_Sums()]
         self.is_complete, self.is_exact = True, is_exact
 
-    def begin_part(self) -> None:
+    def begin_subproblem(self) -> None:
         """What follows is independent of what came before."""
-        self._parts += [_Part()] * self.has_diagnoses
+        if self.has_diagnoses:
+            self._parts.append(_Sums())
 
     @property
     def has_diagnoses(self) -> bool:

@@ -1,8 +1,10 @@
-"""Circuits without scan: the forward algorithm over their states, and single faults by simulation."""
+"""Circuits without scan, by parallel fault simulation: each bit of a signal's value belongs to one machine.
 
-import itertools
+A machine is a copy of the circuit with some faults, in one of the states that it could be in.
+"""
+
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -10,33 +12,32 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.circuits.bitparallel import bits_of, output, packed, unpacked
-from solver.circuits.faults import Fault
-from solver.circuits.hitting_sets import Diagnosis
+from solver.circuits.faults import Fault, faults_of
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.simulation import fits
+from solver.circuits.simulator import Diagnosis, Simulator, Subproblem
 from solver.circuits.ternary import contradictions
 from solver.errors import UnsuitableError
 from solver.runtime.budget import Budget
 
 _MOST_MACHINES = 1 << 16
-_SCREENED_TOGETHER, _FOLLOWED = 8192, 200
+_SCREENED_TOGETHER = 8192  # faults, in one three-valued simulation
+_FEW_SURVIVORS = 200  # so many are cheaper to hand to the forward algorithm than to screen further
 _TOO_MANY = "the circuit could be in too many states to simulate them"
-
-
-def faults_of(problem: Problem, site: int) -> list[Fault]:
-    outputs = len(problem.outputs_of([site])) if problem.is_stuck_at else 0
-    return [Fault(site, stuck) for stuck in itertools.product((0, 1), repeat=outputs)]
 
 
 class _Step(NamedTuple):
     """How each machine of a cycle came about."""
 
-    parents: np.ndarray
+    parents: np.ndarray  # the machine of the cycle before
     free: np.ndarray  # for each machine, as bits: the faulty outputs, and then the inputs that were not observed
 
 
 def forward_algorithm(problem: Problem, hypotheses: Sequence[Sequence[Fault]], budget: Budget) -> list[Diagnosis]:
-    """Those sets of faults that explain the cycles, each with its likelihood."""
+    """The hypotheses that explain every cycle, each with its likelihood. A hypothesis is a set of faults.
+
+    If they need too many machines together, they are simulated in halves.
+    """
     try:
         return _forward(problem, hypotheses, budget)
     except UnsuitableError:
@@ -46,10 +47,10 @@ def forward_algorithm(problem: Problem, hypotheses: Sequence[Sequence[Fault]], b
 
 
 def _forward(problem: Problem, hypotheses: Sequence[Sequence[Fault]], budget: Budget) -> list[Diagnosis]:
-    """A machine is a guess, with a state that the circuit could be in."""
+    """Clock the machines. Drop those that contradict the observations, and merge those that reach the same state."""
     sites = [problem.outputs_of(fault.site for fault in faults) for faults in hypotheses]
     most, unknowns = max(map(len, sites)), list(problem.unknowns)
-    owner, logs = np.arange(len(hypotheses)), np.zeros(len(hypotheses))
+    owner, logs = np.arange(len(hypotheses)), np.zeros(len(hypotheses))  # each machine's hypothesis and log-weight
     state, steps = np.zeros((len(problem.captures), len(hypotheses)), np.uint8), list[_Step]()
     for cycle in range(problem.width):
         budget.check()
@@ -59,6 +60,7 @@ def _forward(problem: Problem, hypotheses: Sequence[Sequence[Fault]], budget: Bu
         count = len(owner) << bits
         if count > _MOST_MACHINES or not fits(len(problem.names) + 8 * len(state), count, budget):
             raise UnsuitableError(_TOO_MANY)
+        # Each machine splits in one for every value of the unknown inputs, and of the weak faults.
         parents, ones = np.arange(count) >> bits, (1 << count) - 1
         owner, logs = owner[parents], logs[parents] - bits * math.log(2)
         patterns = packed(np.arange(count) >> np.arange(bits)[:, None] & 1)
@@ -91,7 +93,10 @@ def _forward(problem: Problem, hypotheses: Sequence[Sequence[Fault]], budget: Bu
 def _forcing(
     hypotheses: Sequence[Sequence[Fault]], sites: list[list[int]], owner: np.ndarray, patterns: list[int], most: int
 ) -> tuple[dict[int, tuple[int, int]], list[int]]:
-    """The machines in which each gate is faulty, and those in which it is then 1; and the same by place in a guess."""
+    """For each faulty gate, the machines in which it is faulty and those in which it is then 1.
+
+    The list has, for each n, the machines in which the n-th faulty output of their hypothesis is 1.
+    """
     forcing, levels = dict[int, tuple[int, int]](), [0] * most
     numbers, starts, counts = np.unique(owner, return_index=True, return_counts=True)
     for number, start, count in zip(numbers.tolist(), starts.tolist(), counts.tolist()):
@@ -104,7 +109,7 @@ def _forcing(
 
 
 def _merged(owner: np.ndarray, state: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One machine for each guess and state, in the order of the guesses, with the weight of all that reach it."""
+    """One machine for each hypothesis and state, with the summed weight. They stay in order of hypothesis."""
     keys = np.hstack([owner.astype(">u4").view(np.uint8).reshape(-1, 4), np.packbits(state, axis=0).T])
     rows = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel()
     _, first, group = np.unique(rows, return_index=True, return_inverse=True)
@@ -114,6 +119,7 @@ def _merged(owner: np.ndarray, state: np.ndarray, logs: np.ndarray) -> tuple[np.
 
 
 def _history(steps: list[_Step], machine: int, signals: int) -> list[int]:
+    """The values that a machine's ancestors gave to the free signals, with a bit for each cycle."""
     columns = []
     for parents, free in reversed(steps):
         columns.append(free[:, machine])
@@ -121,40 +127,22 @@ def _history(steps: list[_Step], machine: int, signals: int) -> list[int]:
     return packed(np.unpackbits(np.array(columns[::-1]).T, axis=0, count=signals))
 
 
-class ClockedPart(NamedTuple):
-    problem: Problem
-    size: int
-    found: list[Diagnosis]
-
-    def diagnoses(self, budget: Budget) -> Iterator[Diagnosis]:
-        return iter(self.found)
-
-
-class SingleFaultSearch:
-    """As a HittingSetSearch, for diagnoses of one site at most."""
+class SingleFaultSearch(Simulator):
+    """Finds the diagnoses of at most one site."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+        super().__init__(problem)
         self._survivors: list[Fault] | None = None
-        self._found: dict[int, list[Diagnosis]] = {}
 
-    def parts(self, size: int, budget: Budget) -> list[ClockedPart] | None:
+    def _solve(self, size: int, budget: Budget) -> list[Subproblem]:
         if size > 1:
             raise UnsuitableError("several faults need search")
-        if size not in self._found:
-            hypotheses = [[fault] for fault in self.survivors(budget)] if size else [[]] * (not self._fails(budget))
-            self._found[size] = forward_algorithm(self.problem, hypotheses, budget) if hypotheses else []
-        return self.known_parts(size)
-
-    @property
-    def has_answered(self) -> bool:
-        return any(list(self._found.values()))
-
-    def known_parts(self, size: int) -> list[ClockedPart] | None:
-        return [ClockedPart(self.problem, size, self._found[size])] if self._found.get(size) else None
-
-    def _fails(self, budget: Budget) -> bool:
-        return any(contradictions(self.problem, [], budget))
+        if size:
+            hypotheses = [[fault] for fault in self.survivors(budget)]
+        else:
+            hypotheses = [] if any(contradictions(self.problem, [], budget)) else [[]]
+        found = forward_algorithm(self.problem, hypotheses, budget) if hypotheses else []
+        return [Subproblem(self.problem, size, lambda _: iter(found))] if found else []
 
     def survivors(self, budget: Budget) -> list[Fault]:
         """The single faults that three-valued simulation does not refute."""
@@ -167,7 +155,7 @@ class SingleFaultSearch:
     def _screened(self, faults: list[Fault], budget: Budget) -> list[Fault]:
         alive = (1 << len(faults)) - 1
         is_known = self.problem.unknowns.keys() <= self.problem.captures.keys() <= self.problem.observed.keys()
-        enough = _FOLLOWED if is_known and self.problem.is_stuck_at else 0  # each then takes one machine
+        enough = _FEW_SURVIVORS if is_known and self.problem.is_stuck_at else 0  # each then takes one machine
         for wrong in contradictions(self.problem, faults, budget):
             if (alive := alive & ~reduce(or_, wrong.values(), 0)).bit_count() <= enough:
                 break

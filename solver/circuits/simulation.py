@@ -20,24 +20,6 @@ _MOST_COUNTED_ERRORS = 12
 _USUAL_REACH = 10_000  # gates behind a few faults
 
 
-def blame_the_observed(problem: Problem) -> Explanation | None:
-    """A diagnosis under the weak model that takes no search: every observed gate that contradicts its inputs."""
-    if problem.is_stuck_at or problem.captures:
-        return None
-    values, all_vectors = [problem.observed.get(signal, (0, 0))[1] for signal in problem.inputs], problem.all_vectors
-    faulty = set()
-    for gate, logic in problem.gates.items():
-        value = healthy = output(logic, values, all_vectors)
-        if gate in problem.observed:
-            seen, high = problem.observed[gate]
-            value = healthy & ~seen | high
-        values.append(value)
-        if value != healthy or problem.priors[gate] == 1:
-            faulty.add(problem.owners.get(gate, gate))
-    found = Explanation(tuple(sorted(faulty)), {gate: values[gate] for gate in problem.outputs_of(faulty)})
-    return found if all(problem.priors[site] for site in faulty) else None
-
-
 def fits(signals: int, mask: int, budget: Budget) -> bool:
     """Whether there is memory for so many patterns of so many signals."""
     size = mask * signals // 7

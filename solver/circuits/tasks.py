@@ -12,12 +12,13 @@ from solver.circuits import suspects
 from solver.circuits.advice import advice, last_resort
 from solver.circuits.bitparallel import bits_of
 from solver.circuits.encoding import Encoding, encode, log_priors
+from solver.circuits.greedy import blame_the_observed
 from solver.circuits.likeliest import Likeliest
-from solver.circuits.marginals import is_too_wide, posteriors, weighing
+from solver.circuits.marginals import best_probe, is_too_wide, posteriors, weight_query
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.scorer import Scorer
 from solver.circuits.scores import Scores
-from solver.circuits.simulation import FaultSimulation, blame_the_observed, can_simulate
+from solver.circuits.simulation import FaultSimulation, can_simulate
 from solver.circuits.smallest import Smallest, is_explicable
 from solver.circuits.ternary import sure_failures
 from solver.circuits.verify import Claim, Verifier
@@ -295,7 +296,7 @@ class _Probability(_CircuitTask):
         return encode(self.problem, log_priors(self.problem), Kind.LOG, self.driver.budget.check, health)
 
     def query(self) -> Query:
-        return weighing(self._encoding, self._wanted)
+        return weight_query(self._encoding, self._wanted)
 
     def _answer(self, result: Result) -> None:
         problem, written = self.problem, self.written
@@ -308,7 +309,8 @@ class _Probability(_CircuitTask):
         log = float(answer.value)
         result.status, result.log10_probability = ("solved", log / LN10) if log > -math.inf else ("unsatisfiable", None)
         if self._wanted is Wanted.MARGINALS and log > -math.inf:
-            faulty, result.probe = posteriors(self._encoding, answer, written.gates.keys() - written.helpers)
+            faulty = posteriors(self._encoding, answer)
+            result.probe = best_probe(self._encoding, answer, written.gates.keys() - written.helpers)
             sites = (name for name in problem.circuit.gates if name not in problem.circuit.helpers)
             result.fault_probabilities = {name: faulty[problem.numbers[name]] for name in sites}
             result.suspects = suspects.by_posterior(problem, faulty)

@@ -1,12 +1,15 @@
-"""A few vectors, laid out for the kernel. Python runs it until that has cost as much as loading numba."""
+"""Path tracing on a sample of the vectors. This lays out the data for the kernel, and runs it.
+
+Python runs the kernel until that has cost as much time as loading numba would.
+"""
 
 import copy
 import itertools
 import random
 import time
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +25,7 @@ _PASSING_VECTORS = 64  # they refute stuck values early
 
 
 class FlatCircuit:
-    """The gates in flat lists. Each is a parity or a disjunction: see `simulate_and_trace`."""
+    """The gates in the flat lists that the kernel reads."""
 
     def __init__(self, problem: Problem) -> None:
         forms, sources = [0] * len(problem.inputs), [()] * len(problem.inputs)
@@ -37,6 +40,7 @@ class FlatCircuit:
         return tuple([np.array(each, np.int64) for each in self.lists])
 
     def compiles(self, budget: Budget) -> bool:
+        """Whether to run the compiled kernel. Once it is chosen, it stays so."""
         if jit.is_enabled() and self.seconds >= jit.seconds_to_load() and "arrays" not in vars(self):
             room = budget.free_bytes() - 2 * budget.margin_bytes - 200 * len(self.lists[0])
             worth = self.seconds > jit.LOAD_SECONDS / 10 and budget.seconds_left > 3 * jit.LOAD_SECONDS
@@ -46,21 +50,40 @@ class FlatCircuit:
 
 
 def _flattened(lists: Sequence[Sequence[int]]) -> tuple[list[int], list[int]]:
+    """Where each list starts, and all their items in a row."""
     return list(itertools.accumulate(map(len, lists), initial=0)), list(itertools.chain.from_iterable(lists))
 
 
+def _words(values: Sequence[int], size: int) -> np.ndarray:
+    """The values as `size` words of 64 bits, with a row for each word and a column for each value."""
+    data = b"".join([value.to_bytes(8 * size, "little") for value in values])
+    return np.frombuffer(data, np.int64).reshape(-1, size).T.copy()
+
+
+class Traces(NamedTuple):
+    """For each vector that some faults leave unexplained, signals of which at least one must be faulty too."""
+
+    vectors: list[int]
+    keys: np.ndarray  # in order, each signal on a trace as 2 * signal + its value there
+    rows: np.ndarray  # for each key, the vectors whose traces hold it, as bits packed in bytes
+
+
 class PathTracer:
-    """`starts` has the vectors that are traced from each signal, while it is wrong."""
+    """`starts` has, for each observed signal, the vectors whose trace should start there if it is still wrong."""
 
     def __init__(self, flat: FlatCircuit, problem: Problem, starts: Mapping[int, int]) -> None:
         self.flat, self.problem, self._starts = flat, problem, starts
         self._observed = [signal for signal in problem.observed if signal in problem.gates]
-        self._size = -(-problem.width // 64)
-        self._healthy: list[np.ndarray] = []  # in words, once they are needed
+        self._size = -(-problem.width // 64)  # in words
+        self._healthy_words = cache(lambda size=self._size: _words(problem.healthy, size))  # copies share it
 
     @classmethod
     def sampling(cls, problem: Problem) -> "PathTracer":
-        """The wrong signals take turns, so that a fault that seldom shows counts as much as one that often does."""
+        """A tracer on some failing vectors of the problem.
+
+        The wrong signals take turns to add a vector, so that a fault that seldom shows counts as much as one that often
+        does.
+        """
         rng, turns = random.Random(0), []
         for signal, wrong in problem.errors.items():
             vectors = rng.sample(bits_of(wrong), min(wrong.bit_count(), MOST_TRACES // len(problem.errors) + 16))
@@ -74,7 +97,7 @@ class PathTracer:
     def observing_only(self, gates: Collection[int]) -> "PathTracer":
         other = copy.copy(self)
         other._observed = [signal for signal in self._observed if signal in gates]
-        for cached in ("_columns", "_words"):
+        for cached in ("_columns", "_column_words"):
             vars(other).pop(cached, None)
         return other
 
@@ -82,28 +105,18 @@ class PathTracer:
         return not self._run(faults, [], False, budget)[0]
 
     def last_faults(self, faults: Sequence[Fault], candidates: Sequence[Fault], budget: Budget) -> list[bool]:
-        """Whether each could mend what the faults leave wrong. Each has one output."""
+        """Whether each candidate could mend what the faults leave wrong. A candidate's site must have one output."""
         return self._run(faults, candidates, False, budget)[1]
 
-    def traces(self, faults: Sequence[Fault], budget: Budget) -> tuple[list[int], np.ndarray, np.ndarray]:
-        """The vectors that the faults do not explain; each implicated signal, doubled and with its value added; and for
-        each of those the vectors that implicate it, as bytes. Each vector's signals hold a further fault.
-        """
-        unexplained, _, traces = self._run(faults, [], True, budget)
-        if isinstance(traces, list):
-            keys = np.array([key for key, mask in enumerate(traces) if mask], int)
-            return (
-                bits_of(unexplained),
-                keys,
-                self._split([traces[key] for key in keys.tolist()]).T.copy().view(np.uint8),
-            )
-        keys = np.flatnonzero(np.bitwise_or.reduce(traces))
-        return bits_of(unexplained), keys, np.ascontiguousarray(traces[:, keys].T).view(np.uint8)
-
-    def _split(self, values: Sequence[int]) -> np.ndarray:
-        """A row for each word."""
-        data = b"".join([value.to_bytes(8 * self._size, "little") for value in values])
-        return np.frombuffer(data, np.int64).reshape(-1, self._size).T.copy()
+    def trace(self, faults: Sequence[Fault], budget: Budget) -> Traces:
+        unexplained, _, table = self._run(faults, [], True, budget)
+        if isinstance(table, list):
+            keys = np.array([key for key, mask in enumerate(table) if mask], int)
+            words = _words([table[key] for key in keys.tolist()], self._size)
+        else:
+            keys = np.flatnonzero(np.bitwise_or.reduce(table))
+            words = table[:, keys]
+        return Traces(bits_of(unexplained), keys, np.ascontiguousarray(words.T).view(np.uint8))
 
     @cached_property
     def _columns(self) -> list[list[int]]:
@@ -111,55 +124,59 @@ class PathTracer:
         return [seen, high, [self._starts.get(signal, 0) for signal in self._observed]]
 
     @cached_property
-    def _words(self) -> list[np.ndarray]:
-        if not self._healthy:
-            self._healthy.append(self._split(self.problem.healthy))
-        return [self._healthy[0], *map(self._split, self._columns), self._split([self.problem.all_vectors])[:, 0]]
+    def _column_words(self) -> list[np.ndarray]:
+        return [_words(column, self._size) for column in (*self._columns, [self.problem.all_vectors])]
 
     def _run(
         self, faults: Sequence[Fault], candidates: Sequence[Fault], tracing: bool, budget: Budget
     ) -> tuple[int, list[bool], Any]:
+        """The unexplained vectors, whether each candidate could explain them, and the kernel's `traces`."""
         budget.check()
-        problem, count, all_vectors = self.problem, len(self.problem.names), self.problem.all_vectors
+        problem = self.problem
         outputs, low = problem.outputs_of(fault.site for fault in faults), problem.most_unknowns
-        forcing = [*problem.unknown_bits, *((gate, low + place, all_vectors) for place, gate in enumerate(outputs))]
-        forced, bits, mask = ([each[side] for each in forcing] for side in range(3))
+        forced = problem.unknown_bits + [(gate, low + place, problem.all_vectors) for place, gate in enumerate(outputs)]
         stuck = [value for fault in faults for value in fault.stuck]
-        settings = sum(value << low + place for place, value in enumerate(stuck)), 1 << low + len(outputs) - len(stuck)
-        sites, levels = (
-            [fault.site for fault in candidates],
-            [fault.stuck[0] if fault.stuck else -1 for fault in candidates],
-        )
-        pages, alive = bytearray(count // 64 + 1), bytearray([1] * len(sites))
+        fixed = sum(value << low + place for place, value in enumerate(stuck))
+        forcing = *([each[side] for each in forced] for side in range(3)), fixed, 1 << low + len(outputs) - len(stuck)
+        sites = [fault.site for fault in candidates]
+        levels = [fault.stuck[0] if fault.stuck else -1 for fault in candidates]
+        pages, alive = bytearray(len(problem.names) // 64 + 1), bytearray([1] * len(sites))
         held, queued = bytearray(64 * len(pages)), bytearray(64 * len(pages))
         for gate in outputs:
             held[gate] = 1
-        if not self.flat.compiles(budget):
-            started, traces = time.perf_counter(), [0] * (2 * count * tracing)
-            word = list(problem.healthy), *self._columns, all_vectors
-            always, mended = [all_vectors] * len(self._observed), [0] * len(sites)
-            scratch = held, queued, pages, [0] * count, always, mended, [0] * count, [0] * count, [0]
-            flat = *self.flat.lists, self._observed
-            wrong = simulate_and_trace(
-                flat, word, (forced, bits, mask, *settings), scratch, (sites, levels, alive), traces
-            )
-            self.flat.seconds += time.perf_counter() - started
-            return wrong, list(map(bool, alive)), traces
-        numbers = [np.array(each, np.int64) for each in (self._observed, forced, bits, sites, levels)]
-        flags = [np.frombuffer(each, np.uint8) for each in (held, queued, pages, alive)]
-        table, wrong = np.zeros((self._size, 2 * count * tracing), np.int64), 0
-        implicated, log = np.zeros(count, np.int64), [np.empty(size, np.int64) for size in (count, count, 1)]
-        for place, (values, seen, high, preferred, ones, some) in enumerate(zip(*self._words, self._split(mask))):
+        arguments = forcing, (held, queued, pages), (sites, levels, alive), 2 * len(problem.names) * tracing
+        wrong, table = self._compiled(*arguments, budget) if self.flat.compiles(budget) else self._in_python(*arguments)
+        return wrong, list(map(bool, alive)), table
+
+    def _in_python(self, forcing: tuple, flags: tuple, candidates: tuple, keys: int) -> tuple[int, Any]:
+        """All the vectors in one word."""
+        started, count, ones = time.perf_counter(), len(self.problem.names), self.problem.all_vectors
+        word, table = (list(self.problem.healthy), *self._columns, ones), [0] * keys
+        always, mended = [ones] * len(self._observed), [0] * len(candidates[0])
+        scratch = *flags, [0] * count, always, mended, [0] * count, [0] * count, [0]
+        wrong = simulate_and_trace((*self.flat.lists, self._observed), word, forcing, scratch, candidates, table)
+        self.flat.seconds += time.perf_counter() - started
+        return wrong, table
+
+    def _compiled(self, forcing: tuple, flags: tuple, candidates: tuple, keys: int, budget: Budget) -> tuple[int, Any]:
+        """64 vectors at a time. The table has a row for each word."""
+        count, numbers = len(self.problem.names), (self._observed, *forcing[:2], *candidates[:2])
+        observed, forced, bits, sites, levels = (np.array(each, np.int64) for each in numbers)
+        held, queued, pages, alive = (np.frombuffer(each, np.uint8) for each in (*flags, candidates[2]))
+        table, wrong = np.zeros((self._size, keys), np.int64), 0
+        implicated, undo = np.zeros(count, np.int64), [np.empty(size, np.int64) for size in (count, count, 1)]
+        words = zip(self._healthy_words(), *self._column_words, _words(forcing[2], self._size))
+        for place, (values, seen, high, preferred, (ones,), masks) in enumerate(words):
             budget.check()
-            if sites and not any(alive):
+            if len(sites) and not any(candidates[2]):
                 break
             left = jit.compiled(simulate_and_trace, allocates=False)(
-                (*self.flat.arrays, numbers[0]),
+                (*self.flat.arrays, observed),
                 (values.copy(), seen, high, preferred, ones),
-                (*numbers[1:3], some, *settings),
-                (*flags[:3], implicated, np.full(len(seen), ones), np.zeros(len(sites), np.int64), *log),
-                (*numbers[3:], flags[3]),
+                (forced, bits, masks, *forcing[3:]),
+                (held, queued, pages, implicated, np.full(len(seen), ones), np.zeros(len(sites), np.int64), *undo),
+                (sites, levels, alive),
                 table[place],
             )
             wrong |= int(left) % 2**64 << 64 * place
-        return wrong, list(map(bool, alive)), table
+        return wrong, table
