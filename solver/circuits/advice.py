@@ -50,7 +50,7 @@ def _other_site(written: Circuit, problem: Problem, budget: Budget) -> str | Non
 
 
 def _one_signal_explains(problem: Problem, budget: Budget) -> bool:
-    """Whether flipping one could. This is far cheaper than to make a gate of every pin."""
+    """Whether flipping one signal could explain the log. Asking is far cheaper than making a gate of every pin."""
     if problem.unknowns:
         return False
     tracer = PathTracer.sampling(problem)
@@ -71,7 +71,7 @@ def _weak_model(problem: Problem, most: int, budget: Budget) -> str | None:
 
 
 def last_resort(written: Circuit) -> str | None:
-    """For observations that nothing explains."""
+    """The options to try when nothing explains the observations, and `advice` has found nothing."""
     options = ["--fault-model weak"] * (written.fault_model == "stuck-at")
     options += [f"--sites {','.join(SITES)}"] * (len(written.sites) < len(SITES))
     return f"These faults explain nothing: try {' or '.join(options)}." if options else None

@@ -1,4 +1,7 @@
-"""A signal's value is a Python int with a bit, or pattern, for each experiment. One operation then does them all."""
+"""Bit-parallel simulation: a signal's value is a Python int, and one operation evaluates a gate in all its bits.
+
+Each bit is a pattern, such as one test vector under one behaviour of the faults. A mask is a set of patterns.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -35,20 +38,22 @@ def output(logic: Logic, values: Sequence[int] | Mapping[int, int], ones: int) -
 
 
 def bits_of(mask: int) -> list[int]:
+    """The places of the bits that are set, lowest first."""
     return np.flatnonzero(unpacked([mask], mask.bit_length())).tolist()
 
 
-def unpacked(rows: Iterable[int], width: int, mask: Sequence[int] | None = None) -> np.ndarray:
-    """A matrix of 0 and 1, with a column for each of the `width` patterns, or for the chosen ones."""
+def unpacked(rows: Iterable[int], width: int, places: Sequence[int] | None = None) -> np.ndarray:
+    """A matrix of 0 and 1, with a column for each of the `width` bits, or for the chosen `places`."""
     size = width // 8 + 1
     table = np.frombuffer(b"".join([row.to_bytes(size, "little") for row in rows]), np.uint8).reshape(-1, size)
-    if mask is None:
+    if places is None:
         return np.unpackbits(table, axis=1, count=width, bitorder="little")
-    chosen = np.array(mask, int)
+    chosen = np.array(places, int)
     return table[:, chosen >> 3] >> (chosen & 7).astype(np.uint8) & 1
 
 
 def packed(matrix: np.ndarray) -> list[int]:
+    """Each row of a matrix of 0 and 1, as an int."""
     table = np.packbits(np.ascontiguousarray(matrix), axis=1, bitorder="little")
     data, size = table.tobytes(), table.shape[1]
     return [int.from_bytes(data[row * size : (row + 1) * size], "little") for row in range(len(table))]

@@ -19,14 +19,16 @@ from solver.errors import UnsuitableError
 from solver.model.circuit import Circuit, Gate
 
 _RANDOM_VECTORS = 512
-_LEAST_LOG = -14.0  # against the best, so that ruling out an unlikely diagnosis is still worth something
+_LEAST_LOG = -14.0  # the least log-weight relative to the best, so that ruling out any diagnosis has some worth
 _MOST_FLIPPED = 6
 
 
 class _Hypothesis(NamedTuple):
+    """A diagnosis, with one choice of stuck values."""
+
     weight: float
     sites: tuple[int, ...]
-    stuck: dict[int, int] | None  # under the weak model, none
+    stuck: dict[int, int] | None  # None under the weak model
 
 
 def next_vector(driver: Driver, problem: Problem, leading: Sequence[Weighted]) -> dict[str, int] | None:

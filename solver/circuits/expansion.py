@@ -1,4 +1,4 @@
-"""The diagnoses that one of roots stands for, under the weak model."""
+"""From a diagnosis that blames the roots of cones to all those that it stands for, under the weak model."""
 
 from collections.abc import Iterator
 
@@ -7,14 +7,14 @@ from solver.circuits.simulation import FaultSimulation
 
 
 class Expansion:
-    """`cones` has the sites that can take each root's place: see `FaultSimulation.stand_ins`."""
+    """`cones` has, for each root, the sites that can take its place: see `FaultSimulation.substitutes`."""
 
     def __init__(self, problem: Problem, roots: Explanation) -> None:
         self.simulation = FaultSimulation(problem, roots.gates, roots.values if problem.is_determined else None)
         self.cones = [self.simulation.substitutes(root) for root in roots.gates]
 
     def explanations(self) -> Iterator[Explanation]:
-        """Every choice of a site from each cone that leaves each vector a pattern."""
+        """Every choice of one site from each cone under which each vector still has a valid pattern."""
         simulation, cones = self.simulation, self.cones
         flips = [simulation.flips(root) for root in simulation.gates]
         stack: list[tuple[int, list[int], dict[int, int]]] = [(simulation.valid, [], {})]

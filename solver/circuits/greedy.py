@@ -1,4 +1,4 @@
-"""A small diagnosis under the weak model, found by simulation alone. Search then has only to prove the bound."""
+"""Diagnoses under the weak model that take no search. They bound the size from above."""
 
 from collections.abc import Sequence
 

@@ -1,24 +1,36 @@
-"""The inner loop of the hunt, on one word of vectors. Compiled, a word has 64 bits; run by Python, any number."""
+"""The inner loop of path tracing, on one word of vectors. Compiled, a word has 64 bits; run by Python, any number."""
 
 from typing import Any
 
 
 def simulate_and_trace(circuit: Any, word: Any, forcing: Any, scratch: Any, candidates: Any, traces: Any) -> Any:
-    """The vectors that stay wrong under each of the `blocks` settings of the forced signals.
+    """Simulate each setting of the forced signals, and return the vectors that are wrong under all of them.
 
-    Of the `candidates`, only those stay alive whose flip mends all these vectors. With `traces`, a wrong signal of each
-    is traced back in each setting, and the vectors that implicate a signal are noted by its value. Where one input
-    settles a gate, a trace goes through that input alone: while its gates keep their function, the signal stays wrong.
+    The arguments are tuples of flat lists, so that numba can compile this without allocating:
+
+    - `circuit`: each gate's form, inputs and readers, and the observed signals.
+    - `word`: the healthy values; and for each observed signal the vectors that see it, that see a 1, and whose trace
+      should start there. `ones` has every vector.
+    - `forcing`: the faulty outputs and unknown inputs. Each takes one bit of a setting's number, in the vectors of
+      its mask. There are `blocks` settings, and the `fixed` bits, which are stuck values, are set in all.
+    - `candidates`: further faults. One stays `alive` only if it can mend every vector that is wrong.
+    - `traces`: unless it is empty, a wrong signal of each such vector is traced back in each setting. Entry
+      2 * signal + value collects the vectors whose trace meets the signal at that value.
+
+    Where one input controls a gate, a trace goes through that input alone: while the gates on the trace keep their
+    function, the signal stays wrong.
     """
     # The bits of a form: 1 for a parity, or else a disjunction; 2 unless that negates its inputs; 4 to negate it.
     forms, starts, sources, reader_starts, readers, observed = circuit
     values, seen, high, preferred, ones = word
     forced, bits, forced_masks, fixed, blocks = forcing
-    held, queued, pages, implicated, always, mended, changed, before, logged = scratch  # a page is 64 signals
+    # A `held` gate is faulty, and is not evaluated. `pages` flags each run of 64 signals that has work waiting.
+    held, queued, pages, implicated, always, mended, changed, before, logged = scratch
     sites, stuck, alive = candidates
     none = ones ^ ones
 
     def change(signal: Any, value: Any) -> None:
+        """Set a signal, log its old value so that this can be undone, and queue its readers."""
         if value != values[signal]:
             changed[logged[0]], before[logged[0]] = signal, values[signal]
             logged[0] += 1
@@ -27,7 +39,7 @@ def simulate_and_trace(circuit: Any, word: Any, forcing: Any, scratch: Any, cand
                 queued[readers[edge]] = pages[readers[edge] >> 6] = 1
 
     def settle() -> Any:
-        """Returns the vectors with a wrong signal."""
+        """Evaluate the queued gates in order, and return the vectors with a wrong signal."""
         for page in range(len(pages)):
             for gate in range(page << 6, page + pages[page] << 6):
                 if queued[gate] and not held[gate]:
@@ -49,7 +61,8 @@ def simulate_and_trace(circuit: Any, word: Any, forcing: Any, scratch: Any, cand
             pages[signal >> 6] = 1
 
     def trace(rest: Any) -> None:
-        # A signal that is wrong in every setting keeps the traces of a vector together, and so its conflict short.
+        # Start each vector at one wrong signal. The best is `always` wrong, in every setting, since the traces of the
+        # settings then overlap and the conflict stays short. Among equals, a `preferred` signal goes first.
         for choice in range(4):
             for place in range(len(observed) if rest else 0):
                 mask = rest & (values[observed[place]] & seen[place] ^ high[place])
@@ -75,9 +88,10 @@ def simulate_and_trace(circuit: Any, word: Any, forcing: Any, scratch: Any, cand
                 implicated[gate] = none
             pages[page] = 0
 
+    # Stage 0 finds the unexplained vectors. Stage 1 traces them, or tries the candidates on the first of them,
+    # where a flip soon dies out and so costs little. Stage 2 tries the remaining candidates on all.
     unexplained = ones
     for stage in range(3 if len(sites) else 2 if len(traces) else 1):
-        # A flip in one vector soon dies out, so that is tried before a flip in all.
         vectors = unexplained & -unexplained if stage == 1 and len(sites) else unexplained
         for block in range(blocks if unexplained else 0):
             for place in range(len(forced)):  # in a Gray code, so that one changes at a time

@@ -170,6 +170,7 @@ class _UpperBound:
         return self._below(weight) if self._halved else weight
 
     def _below(self, weight: float) -> float:
+        """The bound with one vector: the most, over all sizes, of a set's weight times its ways to flip."""
         if self._base == -math.inf:
             return weight + len(self._odds) * _LOG_2
         bound, lightest, heaviest, odds_sum = -math.inf, self._base, self._base, 0.0

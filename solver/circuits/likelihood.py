@@ -20,7 +20,7 @@ _MOST_STUCK = 6  # outputs whose values are tried one by one
 
 
 def weighed(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[float, Explanation]:
-    """The logarithm, and a witness, for sites that are known to explain the observations."""
+    """The log-likelihood and a witness, for sites that are known to explain the observations."""
     log, explanation = _simulated(driver, problem, sites) or (_on_tables(driver, problem, sites), None)
     if not explanation and log > -math.inf:
         certain = cheapest(problem, dict.fromkeys(sites, (math.inf, 0)), driver.budget.check)

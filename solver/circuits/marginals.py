@@ -52,7 +52,11 @@ def is_too_wide(problem: Problem, check: Callable[[], None]) -> bool:
 
 
 def _is_wider(graph: Graph, width: int) -> bool:
-    """Whether elimination by least degree comes to a point where every variable has more neighbours."""
+    """Whether elimination by least degree reaches a graph in which every variable has over `width` neighbours.
+
+    The planner's orderings cannot say this as cheaply: they order the whole graph, and this stops at the first wide
+    step.
+    """
     for limit in range(width + 1):
         waiting = list(graph)
         for variable in waiting:
@@ -76,7 +80,7 @@ def _high(answer: Answer, variable: int) -> float:
 
 
 def best_probe(encoding: Encoding, answer: Answer, nets: Container[str]) -> dict[str, Any] | None:
-    """The gate whose output is the least predictable, in any vector (de Kleer and Williams 1987)."""
+    """The one of the `nets` that is the least predictable, in any vector (de Kleer and Williams 1987)."""
     problem = encoding.problem
     probes = [
         (round(abs(_high(answer, literal // 2 - 1) - 0.5), 12), vector, signal)

@@ -32,9 +32,9 @@ _FORMS = {  # the first three fields of a Logic
 
 
 class Problem:
-    """Every site is a gate here, and a gate that is none has a prior of 0.
+    """Every site is a gate here, and a gate that is no site has a prior of 0.
 
-    Without scan the vectors are cycles, and `captures` ties each held state to a signal of the cycle before.
+    Without scan the vectors are clock cycles, and `captures` ties each held state to a signal of the cycle before.
     """
 
     def __init__(self, written: Circuit) -> None:
@@ -106,7 +106,7 @@ class Problem:
 
     @cached_property
     def most_unknowns(self) -> int:
-        """In one vector."""
+        """The largest number of unknown inputs in one vector."""
         return int(unpacked(self.unknowns.values(), self.width).sum(axis=0).max(initial=0))
 
     @cached_property
@@ -134,7 +134,7 @@ class Problem:
 
     @cached_property
     def errors(self) -> dict[int, int]:
-        """The vectors in which each signal is observed to differ from that."""
+        """For each signal, the vectors in which it is observed to differ from its healthy value."""
         healthy = self.healthy
         return {s: wrong for s, (seen, high) in self.observed.items() if (wrong := healthy[s] & seen ^ high)}
 
@@ -163,7 +163,7 @@ class Problem:
 
     @cached_property
     def live_sites(self) -> list[int]:
-        """Those that bear on an observation."""
+        """The sites that bear on an observation."""
         return sorted(site for site in {self.owners.get(gate, gate) for gate in self.dominators} if self.priors[site])
 
     @cached_property
@@ -185,7 +185,7 @@ class Problem:
         return self.priors[gate] > 0 and gate not in self.cells
 
     def sample(self, vectors: Sequence[int]) -> "Problem":
-        """These vectors alone, which may repeat."""
+        """The problem with only these vectors, which may repeat."""
         other = self._copy(*_OF_VECTORS)
         seen, high = (packed(unpacked(side, self.width, vectors)) for side in zip(*self.observed.values(), (0, 0)))
         other.observed, other.width = dict(zip(self.observed, zip(seen, high))), len(vectors)
@@ -206,7 +206,7 @@ class Problem:
         return [gate for gate in shown if gate in self.gates]
 
     def keeping(self, vectors: Sequence[int]) -> "Problem":
-        """With nothing observed but in these vectors. Clock cycles still need their inputs."""
+        """The problem with nothing observed outside these vectors. Clock cycles keep their inputs."""
         if not self.captures:
             return self.sample(vectors)
         other, mask = self.sample(range(max(vectors) + 1)), sum(1 << vector for vector in vectors)
@@ -217,7 +217,7 @@ class Problem:
         return other
 
     def observing_only(self, gates: Collection[int]) -> "Problem":
-        """With no observed gates but these. No input may be unknown."""
+        """The problem with no observed gates but these. No input may be unknown."""
         other = self._copy()
         other.observed = {s: column for s, column in self.observed.items() if s in gates or s in self.inputs}
         other.errors = {signal: wrong for signal, wrong in self.errors.items() if signal in gates}
@@ -230,13 +230,14 @@ class Problem:
         return other
 
     def stuck(self, values: Mapping[int, int]) -> "Problem":
-        """With constants in the place of some gates, for an encoding."""
+        """The problem with constants in the place of some gates, for an encoding."""
         other = self._copy("healthy", "errors")
         other.gates = self.gates | {gate: Logic(False, False, not value, ()) for gate, value in values.items()}
         other._fan_ins = {}
         return other
 
     def _copy(self, *stale: str) -> "Problem":
+        """A shallow copy, without the cached properties that will be `stale`."""
         _ = self.readers  # computed now, so that all copies share it
         other = copy.copy(self)
         for name in stale:

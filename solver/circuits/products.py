@@ -1,4 +1,7 @@
-"""Many diagnoses in little space: one site from each of some slots, with the likelihood of each choice in factors."""
+"""Many diagnoses in little space, as a Cartesian product: a diagnosis takes one site from each slot.
+
+Its log-likelihood is a sum of factors, and a factor spans only the slots that depend on each other.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,7 +21,7 @@ _TOO_MANY = "too many diagnoses interact to weigh them all"
 
 
 class Factor(NamedTuple):
-    """A log-likelihood, with an axis for each slot. A position on it stands for a class of sites."""
+    """A table of log-likelihoods with an axis for each slot. A place on an axis is a class of sites that act alike."""
 
     slots: Sequence[Sequence[Sequence[int]]]
     logs: np.ndarray
@@ -40,10 +43,11 @@ def by_priors(found: Explanation, expansion: Expansion | None) -> Product:
 
 
 def weak_product(expansion: Expansion, budget: Budget) -> Product:
-    """The diagnoses that take a stand-in for each root of a trial, where all inputs are known.
+    """The diagnoses of an expansion, with their likelihoods under the weak model. All inputs must be known.
 
-    A stand-in flips its root half of the time where it can, and elsewhere never. In most vectors what one root may do
-    does not depend on the others, and gives a factor of its own. Only the other vectors tie slots together.
+    A faulty site flips its root with probability 1/2 in the vectors that sensitize it, and never in the others. In most
+    vectors what one root must do does not depend on the other roots, so its slot gets a term of its own. Only the
+    remaining vectors tie slots together in one factor.
     """
     simulation = expansion.simulation
     # A slot for each faulty output. Sites that can flip it in the same valid patterns form a class.

@@ -1,4 +1,4 @@
-"""Puts diagnoses in a Scores with their likelihoods, as whole families where it can."""
+"""Finds the likelihoods of diagnoses, for whole products where it can, and adds them to the Scores."""
 
 import time
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ from solver.errors import Stopped, UnsuitableError
 
 
 class Scorer:
+    """Diagnoses that must be weighed one by one have a time allowance. Once it is spent, priors alone rank them."""
+
     def __init__(self, driver: Driver, problem: Problem) -> None:
         self._driver, self._problem = driver, problem
         self._exact, self._by_priors = Scores(problem), Scores(problem, is_exact=False)

@@ -25,10 +25,11 @@ def _salt(site: int) -> float:
 
 
 class _Sums:
-    """Sums of weights over the diagnoses of independent faults, as logarithms.
+    """Sums of weights over the diagnoses of one subproblem, as logarithms.
 
-    Each site has two. In the second, the priors of the others are scaled at random, which makes it a fingerprint of
-    the sites that it is blamed with.
+    A site has two sums over the diagnoses that blame it. The first gives its score. In the second, the prior of every
+    other site is scaled by a random factor, so two sites agree on it only if they are blamed together with the same
+    others. That fingerprint forms the groups.
     """
 
     def __init__(self) -> None:
@@ -38,14 +39,17 @@ class _Sums:
 
 
 class Scores:
-    """It is not `is_exact` if some likelihoods were out of reach, and priors alone weigh the diagnoses."""
+    """Collects diagnoses and ranks their sites.
+
+    If it is not `is_exact`, some likelihoods were out of reach, and priors alone weigh the diagnoses.
+    """
 
     def __init__(self, problem: Problem, is_exact: bool = True) -> None:
         self._problem, self._parts = problem, [_Sums()]
         self.is_complete, self.is_exact = True, is_exact
 
     def begin_subproblem(self) -> None:
-        """What follows is independent of what came before."""
+        """The diagnoses added from now on are independent of the earlier ones."""
         if self.has_diagnoses:
             self._parts.append(_Sums())
 
@@ -54,6 +58,7 @@ class Scores:
         return any(part.leading for part in self._parts)
 
     def _weight(self, site: int) -> float:
+        """The log-odds of the site's prior."""
         prior = self._problem.priors[site]
         return math.log(prior) - math.log1p(-prior) if prior < 1 else 0.0
 
@@ -73,7 +78,10 @@ class Scores:
                     part.leading = heapq.nlargest(_LEADING, [*part.leading, *likely], key=_rounded)
 
     def _summed(self, factor: Factor, salt: int) -> tuple[float, dict[int, float]]:
-        """The weight of all the choices, and of those that hold each site."""
+        """The total weight of a factor's choices, and for each site the weight of those that hold it.
+
+        With a `salt` of 1 these are the sums for the fingerprint.
+        """
         sums = [
             [_sum([self._weight(s) + salt * _salt(s) for s in sites] or [0]) for sites in slot] for slot in factor.slots
         ]
@@ -138,7 +146,7 @@ def _rounded(likely: Weighted) -> tuple[float, tuple[int, ...]]:
 
 
 def _with_one_changed(log: float, lists: list[list[Weighted]]) -> Iterator[Weighted]:
-    """The first of each list together; and the same with a later one from one list."""
+    """The union of the first entry of each list, and the best unions that take a later entry from just one list."""
     log += sum(each[0][0] for each in lists)
     best = [site for each in lists for site in each[0][1]]
     yield log, tuple(sorted(best))

@@ -27,7 +27,7 @@ from solver.runtime.memory import ENGINE_BYTES
 
 _MOST_CONFLICTS = 100
 _LONGEST_CONFLICT = 300  # a longer one costs more to encode than it prunes
-_RETRIES = 2  # of the greedy guess, from half of its gates, after each failed candidate that is nearly as large
+_RETRIES = 2  # after a failed candidate nearly as large as the guess, greedy restarts from half of the guess
 _FEW_GATES = 200  # with more, the engine's process loads while the circuit is encoded
 
 
@@ -99,7 +99,7 @@ class LazySearch:
             raise _ProvenError
 
     def _improve(self, start: Sequence[int]) -> None:
-        """Look for a smaller guess, from some gates."""
+        """Look greedily for a smaller diagnosis than the guess, starting from these gates."""
         found = self._guesses and greedy.complete(self._problem, list(self._faults), start, self._budget)
         if found and (not self._guess or len(found.gates) <= len(self._guess.gates)):
             self._guess = found
@@ -131,9 +131,10 @@ class LazySearch:
         return replace(network, functions=(*network.functions, *clauses))
 
     def _add_first(self) -> None:
+        """Encode the vector with the most wrong signals. Clock cycles depend on each other, so all are encoded."""
         problem = self._problem
-        choose = problem.width > 1 and can_simulate(problem, 0, self._budget)
-        self._encoding.add(FaultSimulation(problem, ()).worst_vector({}) if choose else 0)
+        can_choose = problem.width > 1 and can_simulate(problem, 0, self._budget)
+        self._encoding.add(FaultSimulation(problem, ()).worst_vector({}) if can_choose else 0)
         for cycle in range(1, problem.width) if problem.captures else ():
             self._budget.check()
             self._encoding.add(cycle)

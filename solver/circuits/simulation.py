@@ -20,14 +20,14 @@ _MOST_COUNTED_ERRORS = 12
 _USUAL_REACH = 10_000  # gates behind a few faults
 
 
-def fits(signals: int, mask: int, budget: Budget) -> bool:
+def fits(signals: int, patterns: int, budget: Budget) -> bool:
     """Whether there is memory for so many patterns of so many signals."""
-    size = mask * signals // 7
+    size = patterns * signals // 7
     return size < MB or size < min(_MOST_BYTES, budget.free_bytes() // 4)
 
 
 def can_simulate(problem: Problem, gates: int, budget: Budget) -> bool:
-    """Whether a FaultSimulation is small enough, for faulty sites with so many outputs."""
+    """Whether a FaultSimulation is small enough, if the faulty sites have so many outputs in all."""
     free, reach = gates + problem.most_unknowns, len(problem.names)
     reach = reach if problem.unknowns else min(reach, _USUAL_REACH)
     return not problem.captures and free <= _MOST_FREE_SIGNALS and fits(reach, problem.width << free, budget)
@@ -65,13 +65,13 @@ class FaultSimulation:
         self._bits = self._input_bits + (len(self.outputs) if forced is None else 0)
         self._shifts = [self._width << bit for bit in range(self._bits)]
         self.ones = (1 << (self._width << self._bits)) - 1
+        # For each bit of a block's number, the patterns in which it is 1.
         counters = [self._spread(((1 << run) - 1) << run, bit + 1) for bit, run in enumerate(self._shifts)]
-        self._set: dict[int, int] = {}
-        self._flipped: dict[int, int] = {}
+        self._set: dict[int, int] = {}  # faulty outputs that ignore their inputs, with their values
+        self._flipped: dict[int, int] = {}  # the other faulty outputs, with the patterns in which they are inverted
         if forced is None:
-            (self._set if problem.is_stuck_at else self._flipped).update(
-                zip(self.outputs, counters[self._input_bits :])
-            )
+            behaviours = self._set if problem.is_stuck_at else self._flipped
+            behaviours.update(zip(self.outputs, counters[self._input_bits :]))
         else:
             self._set = {gate: self._spread(forced[gate]) for gate in self.outputs}
         self.values = values = _Values(problem.healthy, self._shifts)
@@ -137,7 +137,7 @@ class FaultSimulation:
         return self._vectors(self.valid) ^ self.problem.all_vectors
 
     def _by_errors(self, mask: int) -> list[int]:
-        """Of these patterns, those with no wrong signal, with at most one, and so on; and last, all of them."""
+        """Of these patterns, those with no wrong signal, those with at most one, and so on; and last, all."""
         over = [mask] + [0] * _MOST_COUNTED_ERRORS
         for wrong in self.errors.values():
             over[1:] = [enough | one_short & wrong for one_short, enough in pairwise(over)]
@@ -188,14 +188,13 @@ class FaultSimulation:
         return found
 
     def witnessed(self, sites: Sequence[int], mask: int, values: Mapping[int, int]) -> Explanation:
-        """The sites with their `values` in each vector's first pattern of `patterns`."""
+        """An explanation by these sites, with the `values` of each vector's first pattern in the mask."""
         earlier = mask << self._width
         for shift in self._shifts:
             earlier |= earlier << shift
-        first, problem = mask & ~earlier, self.problem
-        free = {gate: values[gate] for gate in problem.outputs_of(sites)} | {
-            s: self.values[s] for s in problem.unknowns
-        }
+        first = mask & ~earlier
+        free = {gate: values[gate] for gate in self.problem.outputs_of(sites)}
+        free |= {signal: self.values[signal] for signal in self.problem.unknowns}
         return Explanation(tuple(sorted(sites)), {signal: self._vectors(v & first) for signal, v in free.items()})
 
     def table(self, rows: Iterable[int]) -> np.ndarray:
@@ -210,7 +209,7 @@ class FaultSimulation:
         return float(np.logaddexp2.reduce(logs) - (self._bits - bits)) * math.log(2)
 
     def substitutes(self, root: int) -> dict[int, int]:
-        """The sites of a faulty root's cone that can take its place, each with the patterns in which it can flip it."""
+        """The sites of a faulty root's cone that can take its place, with the patterns in which each would flip it."""
         problem, sensitized = self.problem, {root: self.ones}
         spared = ~self.flips(root)
         for gate in problem.cones[root][1:]:
@@ -226,6 +225,7 @@ class FaultSimulation:
         return self.values[gate] ^ output(self.problem.gates[gate], self.values, self.ones)
 
     def _sensitized(self, gate: int, dominator: int) -> int:
+        """The patterns in which flipping the gate would flip its dominator."""
         flips = self.flips(dominator)
         before = self._propagate({gate: self.values[gate] ^ self.ones}, end=dominator)
         flips ^= self.flips(dominator)

@@ -1,7 +1,7 @@
-"""The smallest diagnoses: one, all of them, or their number.
+"""The smallest diagnoses: one, all of them, their number, or the scores of their sites.
 
 Under the weak model a gate can do nothing that its dominator cannot, so the engines blame only the roots of cones
-(Siddiqi and Huang 2007). Simulation then finds the gates inside each cone that can stand in for its root.
+(Siddiqi and Huang 2007). An Expansion then finds the gates inside each cone that can take the root's place.
 """
 
 import contextlib
@@ -89,15 +89,18 @@ class Smallest:
         return (solution.assignment for solution in self._driver.solve(query, self.progress).solutions())
 
     def one(self, seconds: float = math.inf) -> Explanation | None:
-        if isinstance(self.simulator, SingleFaultSearch) and (found := self._single(self.simulator)):
+        if isinstance(self.simulator, SingleFaultSearch) and (found := self._narrow_to_survivors(self.simulator)):
             return found
         driver = copy.copy(self._driver)
         driver.budget = driver.budget.share(seconds=seconds)
         best = driver.solve(self.query(1), self.progress).best
         return best.assignment if best else None
 
-    def _single(self, simulator: SingleFaultSearch) -> Explanation | None:
-        """Where the states are too many to follow, search need only try the single faults that were not refuted."""
+    def _narrow_to_survivors(self, simulator: SingleFaultSearch) -> Explanation | None:
+        """The empty diagnosis, if simulation had too many states to follow and search finds that it holds.
+
+        Search tries only the single faults that simulation did not refute. If one will do, later queries keep to those.
+        """
         budget, problem = self._driver.budget, self._problem
         with contextlib.suppress(UnsuitableError):
             _ = simulator.solve(0, budget) or simulator.solve(1, budget)
@@ -182,6 +185,7 @@ class Smallest:
                 scorer.add(found, Expansion(problem, found) if expands else None)
 
     def _can_expand(self, roots: Explanation) -> bool:
+        """Whether the diagnoses are roots of cones, and few enough at a time to simulate together."""
         problem = self._problem
         outputs = len(roots.gates) * max(map(len, problem.cells.values()), default=1)
         return _blames_roots(problem) and (problem.is_determined or can_simulate(problem, outputs, self._driver.budget))

@@ -71,7 +71,7 @@ class _CircuitTask(Task):
         return Problem(self.written)
 
     def _advise(self, faults: float) -> bool:
-        """Note other options, under which fewer than so many faults explain the observations."""
+        """Add a note if fewer faults than this explain the observations under other options. True if it did."""
         if hint := advice(self.written, self.problem, faults, self.driver.budget):
             self.driver.record.notes.append(hint)
         return bool(hint)
@@ -99,7 +99,7 @@ class _CircuitTask(Task):
                 self._advise(result.objective)
 
     def _stopped(self, result: Result) -> None:
-        """Show what there is."""
+        """Put in the result whatever was found before the run stopped."""
 
     def _show_best_so_far(self, progress: Progress, result: Result) -> None:
         problem, found = self.problem, [progress.best.assignment] if progress.best else []
@@ -139,7 +139,10 @@ class _Listing:
         self._stuck_at: list[dict[str, int]] = []
 
     def show(self, explanations: Iterator[Explanation], scorer: Scorer | None = None) -> Explanation | None:
-        """The first is found now, and returned; the rest follow lazily, and are in a census once they end."""
+        """List the explanations in the result, and return the first.
+
+        Only the first is found now. The rest follow lazily, and the suspects are filled in when they end.
+        """
         result, first = self._result, next(explanations, None)
         listed = self._task.options.all or self._task.options.top
         if first is None:
@@ -209,20 +212,25 @@ class _Diagnose(_CircuitTask):
         if top and top > 1:
             listing.show(smallest.ranked(top))
         elif self.options.all:
-            listing.show(smallest.every(scorer := Scorer(self.driver, self.problem)), scorer)
-        elif found := listing.show(filter(None, [self._one()])):
-            self._scores = scores = smallest.scores(found)
-            listing.show_suspects(scores)
-            best, problem = scores.leading()[0][1], self.problem
-            if (
-                not top
-                and best != found.gates
-                and can_simulate(problem, len(problem.outputs_of(best)), self.driver.budget)
-            ):
-                listing.show_one(FaultSimulation(problem, best).explanation() or found)
+            scorer = Scorer(self.driver, self.problem)
+            listing.show(smallest.every(scorer), scorer)
+        elif found := listing.show(filter(None, [self._first_or_advice()])):
+            self._scores = smallest.scores(found)
+            listing.show_suspects(self._scores)
+            if not top:
+                self._show_likeliest(listing, found)
 
-    def _one(self) -> Explanation | None:
-        """Under the wrong options a long log takes many faults, or none will do, and a proof of either takes long."""
+    def _show_likeliest(self, listing: _Listing, shown: Explanation) -> None:
+        """Of the smallest diagnoses, report the likeliest in place of the first that was found."""
+        best, problem = self._scores.leading()[0][1], self.problem
+        if best != shown.gates and can_simulate(problem, len(problem.outputs_of(best)), self.driver.budget):
+            listing.show_one(FaultSimulation(problem, best).explanation() or shown)
+
+    def _first_or_advice(self) -> Explanation | None:
+        """A smallest diagnosis. Under the wrong options a long log needs many faults, or has no diagnosis.
+
+        Proving either takes long, so a slow run looks for better options, and stops if it finds some.
+        """
         budget, smallest = self.driver.budget, self._smallest
         if self.problem.width > thresholds.LONG_LOG or self.problem.captures:
             try:

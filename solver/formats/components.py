@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from solver.errors import Place
-from solver.formats.netlist import FlipFlop, GateLine, Port, build_circuit
+from solver.formats.netlist import NEGATED, FlipFlop, GateLine, Port, build_circuit
 from solver.model.circuit import Circuit
 
 
 class Netlist:
-    """Gathers what a reader finds. A helper's name has a space, so that it is no name of the user's."""
+    """Gathers what a reader finds.
+
+    A helper is a gate inside a component, and is never a suspect. Its name has a space, so no name of the user's is the
+    same.
+    """
 
     def __init__(self) -> None:
         self.inputs: list[Port] = []
@@ -49,7 +53,7 @@ class Netlist:
         else:
             products = map(product, cubes)
             kind, terms = "or", [p[0] if k == "and" and len(p) == 1 else self.helper(k, p, place) for k, p in products]
-        kind = kind if value else _NEGATED[kind]
+        kind = kind if value else NEGATED[kind]
         if len(terms) < 2:
             kind = ("buf" if kind in ("and", "or") else "not") if terms else "one" if kind in ("and", "nor") else "zero"
         self.gates.append((name, kind, terms, place))
@@ -77,6 +81,3 @@ class Netlist:
                 _, kind, sources, _ = helpers[sources[0]]
             gates.append((name, kind, sources, place))
         self.gates = [line for line in gates if line[0] not in absorbed]
-
-
-_NEGATED = {"and": "nand", "or": "nor", "nor": "or", "xor": "xnor", "xnor": "xor"}

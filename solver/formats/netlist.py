@@ -11,6 +11,7 @@ GateLine = tuple[str, str, Sequence[str], Place | None]  # output, kind, fan-in
 FlipFlop = tuple[str, str, Place | None]  # output, data input
 
 SPELLINGS = {"buff": "buf", "inv": "not"}
+NEGATED = {"and": "nand", "or": "nor", "nor": "or", "xor": "xnor", "xnor": "xor", "buf": "not"}
 CONSTANTS = {"one": Gate("and", ()), "zero": Gate("or", ())}
 
 

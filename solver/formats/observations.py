@@ -57,7 +57,10 @@ def require_scan(circuit: Circuit, named: set[str], refuse: Callable[[str, str],
 
 
 def _plain_log(circuit: Circuit, path: FilePath) -> Log | None:
-    """A header and rows of 0, 1 and x, read straight into bits. Anything else is left to the general reader."""
+    """A header and rows of 0, 1 and x, read straight into bits. None for anything else, errors included.
+
+    This fast path exists because a tester's log has millions of cells, and `_from_file` makes objects for each.
+    """
     lines, signals = Source(path).each_line(), signals_of(circuit)
     header = next(lines)
     separator = next((mark for mark in ",;\t" if mark in header), ",")

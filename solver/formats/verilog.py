@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from solver.errors import InputError, Place
 from solver.formats.limits import MAX_VARIABLES, check_limit
-from solver.formats.netlist import FlipFlop, GateLine, Port, build_circuit
+from solver.formats.netlist import NEGATED, FlipFlop, GateLine, Port, build_circuit
 from solver.formats.scanner import Scanner
 from solver.formats.text import Source, quoted
 from solver.model.circuit import GATE_KINDS
@@ -18,7 +18,6 @@ TOKEN = rf"{NAME.pattern}|[\w']+|~\^|\^~"
 RANGE = re.compile(r"\[\s*([0-9]{1,9})\s*(?::\s*([0-9]{1,9})\s*)?\]")
 DELAY = re.compile(r"#\s*(?:[\w.]+|\([^()]*\))")
 OPERATORS = {"&": "and", "|": "or", "^": "xor", "~^": "xnor", "^~": "xnor"}
-NEGATED = {"and": "nand", "or": "nor", "xor": "xnor", "xnor": "xor", "buf": "not"}
 SUPPORTED = "Only primitive gates, dff instances, input, output, wire and simple assigns are read."
 ONE_GATE = "An assign must be one gate, such as a, ~a, a & b & c or ~(a | b)."
 
