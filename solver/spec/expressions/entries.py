@@ -60,22 +60,23 @@ class Header:
     A name with no brackets has no parts, and the one index `()`.
     """
 
+    names = NO_NAMES
+    loops: Loops | None = None
+    current: tuple[Any, ...] = ()  # the latest index, before rows are replaced by their labels
+
     def __init__(self, compiler: Compiler, key: DocNode, parts: Sequence[Syntax]) -> None:
-        self.key, self.containers = key, compiler.containers
-        self.indices: list[Code] = []
-        self.parts: list[Syntax] = []  # what each index is written as
-        self.current: tuple[Any, ...] = ()  # the latest index, before rows are replaced by their labels
-        self.names = NO_NAMES
-        self.loops: Loops | None = None
+        self.key = key
         if parts:
-            compiler.node = key
+            self.containers, compiler.node = compiler.containers, key
+            self.indices: list[Code] = []
+            self.parts: list[Syntax] = []  # what each index is written as
             with errors_at(key):
                 self.loops = Loops(self._clauses(compiler, parts), NO_NAMES, compiler.code, compiler.containers)
             self.names = self.loops.names
 
     def rows(self) -> tuple[Record, ...]:
         """The rows of data in the latest index."""
-        return tuple([part for part in self.current if type(part) is Record])
+        return tuple([part for part in self.current if type(part) is Record]) if self.current else ()
 
     def _clauses(self, compiler: Compiler, parts: Sequence[Syntax]) -> list[Clause]:
         clauses: list[Clause] = []
@@ -96,15 +97,15 @@ class Header:
 
     def __iter__(self) -> Iterator[tuple[Index, Env]]:
         """Each member's index and loop names. The same dict is yielded each time."""
+        return self._members(self.loops) if self.loops else iter([((), {})])
+
+    def _members(self, loops: Loops) -> Iterator[tuple[Index, Env]]:
         env: Env = {}
-        if self.loops is None:
-            yield (), env
-            return
         too_many = SpecError(f"this header makes more than the limit of {MEMBERS:,} members")
         with errors_at(self.key, env):
-            if self.loops.least_steps(env) > MEMBERS and self.loops.is_product:
+            if loops.least_steps(env) > MEMBERS and loops.is_product:
                 raise too_many
-            for count, guard in enumerate(self.loops.passes(env, True)):
+            for count, guard in enumerate(loops.passes(env, True)):
                 index = self.current = tuple([code(env) for code in self.indices])
                 if not SCALARS.issuperset(map(type, index)):
                     index = self.containers.flatten(index)

@@ -18,7 +18,7 @@ from solver.spec.expressions.depth import Depths
 from solver.spec.expressions.entries import Header, body, split_key
 from solver.spec.expressions.placing import errors_at
 from solver.spec.expressions.positions import key_hint, numberings
-from solver.spec.expressions.syntax import CONSTANTS, KEYWORDS, names_in
+from solver.spec.expressions.syntax import CONSTANTS, KEYWORDS, Syntax, names_in
 from solver.spec.expressions.values import NUMBERS, Choice, Code, Env, Family, Index, Pending, member_name
 
 Entries = Iterable[tuple[DocNode, DocNode]]
@@ -59,7 +59,7 @@ class Declarations:
             with errors_at(self.keys[family]):
                 self.namespace.unroll(family)
 
-    def _enter(self, kind: str, key: DocNode, fill: Callable[[Family, Header], None]) -> Family:
+    def _enter(self, kind: str, key: DocNode, fill: Callable[[Family, DocNode, list[Syntax]], None]) -> Family:
         name, parts = split_key(key)
         if name in KEYWORDS or name in CONSTANTS or (parts and not name.isidentifier()):
             raise key.error(f"'{name}' cannot be a {kind}'s name", "Use letters, digits and _, and no reserved word.")
@@ -67,7 +67,7 @@ class Declarations:
         if family and not (family.indexed and parts):
             raise key.error(f"the {kind} {name} is declared twice", "Rename or remove one of them.")
         family = self.namespace.families[kind].setdefault(name, Family(name, bool(parts)))
-        family.unrollers.append(lambda: fill(family, Header(self.compiler, key, parts)))
+        family.unrollers.append(partial(fill, family, key, parts))
         self.keys.setdefault(family, key)
         return family
 
@@ -84,11 +84,12 @@ class Declarations:
                 raise key.error(f"{name} and {member_name(family.name, first)} differ in their number of indices")
             yield index, name, env
 
-    def _variables(self, node: DocNode, family: Family, header: Header) -> None:
+    def _variables(self, node: DocNode, family: Family, key: DocNode, parts: list[Syntax]) -> None:
+        header = Header(self.compiler, key, parts)
         domain = self._domain(node, header.names)
         for index, name, env in self._members(family, header):
             if name in self.namespace.variables:
-                raise header.key.error(f"two variables are named {name}")
+                raise key.error(f"two variables are named {name}")
             family.members[index] = self.namespace.variables[name] = self.terms.declare(Variable(name, domain(env)))
 
     def _domain(self, node: DocNode, names: Names) -> Code:
@@ -139,7 +140,8 @@ class Declarations:
         self.last_checked = values
         return values
 
-    def _definitions(self, node: DocNode, family: Family, header: Header) -> None:
+    def _definitions(self, node: DocNode, family: Family, key: DocNode, parts: list[Syntax]) -> None:
+        header = Header(self.compiler, key, parts)
         code = body(self.compiler, node, header.names, self.depths.bounded)
         for index, name, env in self._members(family, header):
             family.members[index] = Pending(name, partial(code, env.copy()))
