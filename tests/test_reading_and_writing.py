@@ -34,6 +34,7 @@ LARGE = {
     "a.cfn": lambda: f"{{{{a <9}} {{{2 * CELLS}}} {{{{[0] [{'1.5 ' * 2 * CELLS}]}}}}}}",
     "a.cnf": lambda: "p cnf 30 1000000\n" + "10 -20 30 0\n" * 1_000_000,
     "line.cnf": lambda: "p cnf 30 1000000\n" + "10 -20 30 0 " * 1_000_000,
+    "a.fzn": lambda: "var 0..9: x; var 0..9: y;" + "constraint int_lin_le([1,2],[x,y],9);" * 500_000 + "solve satisfy;",
     "a.wcnf": lambda: "5 10 -20 0\n" * 1_000_000,
     "a.bif": lambda: (
         "".join(f"variable {v} {{type discrete [2] {{a, b}};}}" for v in TWO)
