@@ -70,8 +70,8 @@ class Likeliest:
             yield log, explanation
 
     def _weighed(self, gates: tuple[int, ...]) -> Weighed:
-        faulty, (log, explanation) = set(gates), weighed(self._driver, self._problem, gates)
-        return math.fsum(pair[gate in faulty] for gate, pair in self._priors.items()) + log, explanation
+        log, explanation = weighed(self._driver, self._problem, gates)
+        return _weight(self._priors, gates) + log, explanation
 
     def _smallest_wins(self) -> bool:
         """Take the likeliest of the smallest diagnoses as the best so far. True if no larger set can beat it."""
@@ -132,6 +132,11 @@ class Likeliest:
         yield from ((upper.at(found.gates), found.gates) for _, found, _ in rest if found.gates != first)
 
 
+def _weight(logs: FaultCosts, gates: tuple[int, ...]) -> float:
+    faulty = set(gates)
+    return math.fsum(pair[gate in faulty] for gate, pair in logs.items())
+
+
 def _is_halved(problem: Problem) -> bool:
     """Whether each faulty site has just one value to choose."""
     return problem.width == 1 and not problem.cells
@@ -156,17 +161,13 @@ class _UpperBound:
         self._fewest_flips = first_size if uniform else 0
         self._best_only = best_only and problem.is_determined
 
-    def _weight(self, gates: tuple[int, ...]) -> float:
-        faulty = set(gates)
-        return math.fsum(pair[gate in faulty] for gate, pair in self._logs.items())
-
     def is_tight(self, gates: tuple[int, ...]) -> bool:
         """Whether no lighter set can be as probable as this one."""
-        weight = self._weight(gates)
+        weight = _weight(self._logs, gates)
         return self._halved and self._below(weight - 10 * _TIE) < weight - 20 * _TIE
 
     def at(self, gates: tuple[int, ...]) -> float:
-        weight = self._weight(gates)
+        weight = _weight(self._logs, gates)
         return self._below(weight) if self._halved else weight
 
     def _below(self, weight: float) -> float:

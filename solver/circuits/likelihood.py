@@ -21,7 +21,7 @@ _MOST_STUCK = 6  # outputs whose values are tried one by one
 
 def weighed(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[float, Explanation]:
     """The log-likelihood and a witness, for sites that are known to explain the observations."""
-    log, explanation = _simulated(driver, problem, sites) or (_on_tables(driver, problem, sites), None)
+    log, explanation = likelihood(driver, problem, sites)
     if not explanation and log > -math.inf:
         certain = cheapest(problem, dict.fromkeys(sites, (math.inf, 0)), driver.budget.check)
         explanation = found.assignment if (found := driver.subsidiary().solve(certain).best) else None
@@ -30,12 +30,8 @@ def weighed(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[flo
     return log, explanation
 
 
-def log_likelihood(driver: Driver, problem: Problem, sites: Sequence[int]) -> float:
-    simulated = _simulated(driver, problem, sites)
-    return simulated[0] if simulated else _on_tables(driver, problem, sites)
-
-
-def _simulated(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[float, Explanation | None] | None:
+def likelihood(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[float, Explanation | None]:
+    """The log-likelihood by simulation, with a witness; or else on tables, without one."""
     outputs = len(problem.outputs_of(sites))
     if can_simulate(problem, outputs, driver.budget):
         simulation = FaultSimulation(problem, sites)
@@ -46,7 +42,7 @@ def _simulated(driver: Driver, problem: Problem, sites: Sequence[int]) -> tuple[
             found = forward_algorithm(problem, hypotheses, driver.budget)
             logs = np.array([each.log_likelihood for each in found], float)
             return float(np.logaddexp.reduce(logs)), found[0].explanation if found else None
-    return None
+    return _on_tables(driver, problem, sites), None
 
 
 def _on_tables(driver: Driver, problem: Problem, sites: Sequence[int]) -> float:

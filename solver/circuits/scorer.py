@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from solver.circuits.expansion import Expansion
-from solver.circuits.likelihood import log_likelihood
+from solver.circuits.likelihood import likelihood
 from solver.circuits.problem import Explanation, Problem
 from solver.circuits.products import by_priors, equally_likely, weak_product
 from solver.circuits.scores import Scores
@@ -53,7 +53,8 @@ class Scorer:
         if self._seconds > 0:
             try:
                 brief = driver.subsidiary(driver.budget.share(seconds=self._seconds))
-                self._exact.add(product._replace(log=log_likelihood(brief, self._problem, found.gates)))
+                log, _ = likelihood(brief, self._problem, found.gates)
+                self._exact.add(product._replace(log=log))
                 self._seconds -= time.monotonic() - started
             except (Stopped, UnsuitableError):
                 self._seconds = 0

@@ -117,11 +117,6 @@ class FaultSimulation:
             errors[signal] = errors.get(signal, 0) ^ difference & self._spread(observed[signal][0])
         return {signal: wrong for signal, wrong in errors.items() if wrong}
 
-    def _blocks(self, mask: int, bits: int) -> Iterator[int]:
-        """The patterns, in runs of 2**bits blocks."""
-        run = self._width << bits
-        return (mask >> start & (1 << run) - 1 for start in range(0, self._width << self._bits, run))
-
     def _vectors(self, mask: int, bits: int | None = None) -> int:
         """The vectors that have one of these patterns, which lie in the first 2**bits blocks."""
         for run in reversed(self._shifts[:bits]):
@@ -169,23 +164,22 @@ class FaultSimulation:
                 needed.append(site)
         return self.witnessed(needed, mask, self.values)
 
+    def _fitting(self) -> Iterator[int]:
+        """The valid patterns of each setting of the faulty outputs that explains all the vectors."""
+        run = self._width << self._input_bits
+        for start in range(0, self._width << self._bits, run):
+            mask = self.valid >> start & (1 << run) - 1
+            if self._vectors(mask, self._input_bits).bit_count() == self._width:
+                yield mask << start
+
     def explanation(self) -> Explanation | None:
-        mask, run = self.valid, self._width << self._input_bits
-        if self.problem.is_stuck_at:
-            covered = (self._vectors(block, self._input_bits) for block in self._blocks(mask, self._input_bits))
-            first = next((n for n, vectors in enumerate(covered) if vectors.bit_count() == self._width), None)
-            mask = 0 if first is None else mask & ((1 << run) - 1) << first * run
+        mask = next(self._fitting(), 0) if self.problem.is_stuck_at else self.valid
         return self.witnessed(self.gates, mask, self.values) if self.covers(mask) else None
 
     def stuck_values(self) -> list[dict[int, int]]:
         """The stuck values that explain all vectors, if the model is stuck-at or there is one vector."""
-        fit = self.table([self.valid]).reshape(-1, 1 << self._input_bits, self._width).max(axis=1)
-        found = []
-        for block in np.flatnonzero(fit.all(axis=1)).tolist():
-            mask = self.valid >> (start := block * self._width << self._input_bits)
-            bit = start + (mask & -mask).bit_length() - 1
-            found.append({gate: self.values[gate] >> bit & 1 for gate in self.outputs})
-        return found
+        patterns = (mask.bit_length() - 1 for mask in self._fitting())
+        return [{gate: self.values[gate] >> pattern & 1 for gate in self.outputs} for pattern in patterns]
 
     def witnessed(self, sites: Sequence[int], mask: int, values: Mapping[int, int]) -> Explanation:
         """An explanation by these sites, with the `values` of each vector's first pattern in the mask."""

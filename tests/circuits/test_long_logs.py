@@ -65,7 +65,7 @@ def test_simulation_agrees_with_search(seed, compiled, monkeypatch):
     assert compare(seed).plan["backends"] == {"simulation": 1}
 
 
-@pytest.mark.parametrize("seed", [4, 5])
+@pytest.mark.parametrize("seed", [0, 3, 4, 5])
 def test_vectors_outside_the_sample_count(seed, monkeypatch):
     monkeypatch.setattr(tracing, "MOST_TRACES", 1)
     monkeypatch.setattr(tracing, "_PASSING_VECTORS", 1)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 import solver
+from solver.circuits import sequential
 from solver.errors import Place
 from solver.formats.components import Netlist
 from solver.model.problem import Model
@@ -153,6 +154,13 @@ def test_sites_and_scores(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_cycles(seed):
+    check(Chip(seed, cycles=True), check="witness")
+
+
+@pytest.mark.parametrize("machines", [0, 8])
+@pytest.mark.parametrize("seed", range(8))
+def test_cycles_with_too_many_states_to_simulate(seed, machines, monkeypatch):
+    monkeypatch.setattr(sequential, "_MOST_MACHINES", machines)
     check(Chip(seed, cycles=True), check="witness")
 
 
