@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -94,25 +95,34 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="REGEX", help="only the families whose names match")
     parser.add_argument("--seed", type=int, default=1, help="picks the instance of each family")
     parser.add_argument("--cap", type=float, default=10, metavar="SECONDS")
+    parser.add_argument("--peer", type=Path, action="append", default=[], metavar="MSC", help="another solver")
     options = parser.parse_args()
     executable = shutil.which("solve-fzn", path=Path(sys.executable).parent) or "solve-fzn"
     solver = ("--solver", subprocess.check_output([executable, "--msc"], text=True).strip())
     chosen = {name: files for name, files in instances(options.folder, options.seed) if re.search(options.only, name)}
     ours = [minizinc(solver, files, options.cap) for files in chosen.values()]
-    with ThreadPoolExecutor(2) as pool:  # Gecode runs on one core, as it does by default
-        theirs = list(pool.map(lambda files: minizinc(GECODE, files, options.cap), chosen.values()))
+    peers = {"Gecode": GECODE} | {path.stem: ("--solver", str(path)) for path in options.peer}
+    with ThreadPoolExecutor(2) as pool:  # each peer runs on one core, as it does by default
         checks = list(pool.map(verdict, chosen.values(), ours))
-    print(heading(("family", "instance", "ours", "objective", "s", "by", "check", "Gecode", "objective", "s")))
-    tally, ratios = Counter[str](), []
-    for (name, files), own, rival, check in zip(chosen.items(), ours, theirs, checks):
-        check = "CONTRADICTED" if _contradicts(own, rival) or _contradicts(rival, own) else check
-        figures = [[run.status, str(run.objective), f"{run.seconds:.2f}"] for run in (own, rival)]
-        print(line([name, files[-1].stem, *figures[0], own.backends, check, *figures[1]]))
-        tally.update([f"ours {own.status}", f"Gecode {rival.status}", f"check {check or 'of no solution'}"])
-        ratios += [rival.seconds / own.seconds] * (own.status in PROVEN and rival.status in PROVEN)
+        rivals = {
+            peer: list(pool.map(partial(minizinc, words, seconds=options.cap), chosen.values()))
+            for peer, words in peers.items()
+        }
+    runs = {"ours": ours} | rivals
+    print(heading(("family", "instance", "solved by", "check", *(f"{side}: status, objective, s" for side in runs))))
+    tally = Counter[str]()
+    for (name, files), check, own, *others in zip(chosen.items(), checks, *runs.values()):
+        if any(_contradicts(own, other) or _contradicts(other, own) for other in others):
+            check = "CONTRADICTED"
+        figures = [f"{run.status}, {run.objective}, {run.seconds:.2f}" for run in (own, *others)]
+        print(line([name, files[-1].stem, own.backends, check, *figures]))
+        tally.update([f"check {check or 'of no solution'}", *(f"{s} {r.status}" for s, r in zip(runs, (own, *others)))])
     print(json.dumps(dict(sorted(tally.items())), indent=1))
-    if ratios:
-        print(f"Speed-up on the {len(ratios)} that both prove: {statistics.geometric_mean(ratios):.2f}")
+    for peer, theirs in rivals.items():
+        if ratios := [b.seconds / a.seconds for a, b in zip(ours, theirs) if a.status in PROVEN and b.status in PROVEN]:
+            print(
+                f"Speed-up over {peer}, on the {len(ratios)} that both prove: {statistics.geometric_mean(ratios):.2f}"
+            )
     return int(any(tally[key] for key in ("ours crashed", "check REJECTED", "check CONTRADICTED")))
 
 

@@ -151,7 +151,7 @@ class Smallest:
         driver, problem, parts = self._driver, self._problem, self._subproblems(first)
         elapsed = time.monotonic() - driver.budget.started
         interacting = max(part.size for part in parts) if parts else len(first.gates)
-        seconds = thresholds.census_seconds(elapsed, interacting, problem.width, len(problem.gates))
+        seconds = thresholds.suspects_seconds(elapsed, interacting, problem.width, len(problem.gates))
         brief = driver.budget.share(seconds=min(seconds, 0.8 * driver.budget.seconds_left))
         hurried = driver.subsidiary(brief, driver.settings.backend)
         scorer = Scorer(hurried, problem)

@@ -66,7 +66,7 @@ LONG_LOG = 64  # vectors. With fewer, search is the better engine for all but th
 
 # The full list of suspects. Faults that interact are listed one by one, which multiplies the time with each fault
 FEW_FAULTS = 3
-CENSUS_SECONDS, CENSUS_SHARE = 5.0, 3.0
+SUSPECTS_SECONDS, SUSPECTS_SHARE = 5.0, 3.0
 WEIGHING_SECONDS = 2.5  # where diagnoses must be weighed one by one
 HURRIED_SECONDS = 0.1  # for one fault more
 SMALL_CIRCUIT, SMALL_CIRCUIT_SECONDS = 150, 2.0  # gates, for any number of faults
@@ -127,10 +127,10 @@ def head_start(features: Features) -> float:
     return min(5 * head, LONGEST_HEAD_START) if features.vectors > LONG_LOG else head
 
 
-def census_seconds(elapsed: float, interacting: int, vectors: int, gates: int) -> float:
+def suspects_seconds(elapsed: float, interacting: int, vectors: int, gates: int) -> float:
     """For all the smallest diagnoses of a circuit, after the time that it took to find one."""
     if interacting <= FEW_FAULTS or vectors > LONG_LOG:
-        return CENSUS_SECONDS + CENSUS_SHARE * elapsed
+        return SUSPECTS_SECONDS + SUSPECTS_SHARE * elapsed
     return SMALL_CIRCUIT_SECONDS if gates <= SMALL_CIRCUIT else HURRIED_SECONDS * (interacting == FEW_FAULTS + 1)
 
 

@@ -93,7 +93,7 @@ def test_the_full_check_does_not_share_a_false_conflict(monkeypatch):
 
 
 def test_a_partial_list_says_so(monkeypatch):
-    monkeypatch.setattr(thresholds, "census_seconds", lambda *_: 0)
+    monkeypatch.setattr(thresholds, "suspects_seconds", lambda *_: 0)
     model, rows = chip(0, 100, some(2))
     result = solver.solve(model, observations=rows)
     assert result.suspects_complete is False and "partial" in repr(result) and "--all" in repr(result)
