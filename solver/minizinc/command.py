@@ -1,8 +1,10 @@
 """The `solve-fzn` command, which speaks MiniZinc's protocol for FlatZinc solvers."""
 
+import math
 import os
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -106,7 +108,7 @@ def _run(
 class _Printer:
     def __init__(self) -> None:
         self.model, self.count = Model(), 0
-        self._objective = None
+        self._least_cost, self._lock = math.inf, threading.Lock()
 
     def write(self, *lines: str) -> None:
         try:
@@ -115,12 +117,19 @@ class _Printer:
             raise InputError(f"cannot print the solutions: {error.strerror}") from None
 
     def solution(self, solution: Mapping[str, Any]) -> None:
-        """The last of an optimisation comes twice, once as it is found and once with its proof."""
-        if (objective := solution.get("objective")) is not None and objective == self._objective:
-            return
+        """With an objective, only a better one is printed. They come from the search, and again with the result."""
+        with self._lock:
+            for goal in self.model.objectives:
+                if (cost := -solution["objective"] if goal.maximize else solution["objective"]) >= self._least_cost:
+                    return
+                self._least_cost = cost
+            self.count += 1
+            self.write(*self._lines(solution["assignment"]), "----------")
+
+    def _lines(self, assignment: Mapping[str, Any]) -> list[str]:
         arrays: dict[str, list[str]] = {name: [] for name in self.model.index_sets}
         lines = []
-        for name, value in solution["assignment"].items():
+        for name, value in assignment.items():
             if "[" in name:
                 arrays[name.partition("[")[0]].append(str(value).lower())
             else:
@@ -128,8 +137,7 @@ class _Printer:
         for name, axes in self.model.index_sets.items():
             ranges = "".join(f"{axis.start}..{axis.stop - 1}, " for axis in axes)
             lines.append(f"{name} = array{len(axes)}d({ranges}[{', '.join(arrays[name])}]);")
-        self._objective, self.count = objective, self.count + 1
-        self.write(*lines, "----------")
+        return lines
 
 
 def _statistics(result: Result, solutions: int, seconds: float) -> list[str]:

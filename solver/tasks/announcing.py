@@ -18,9 +18,12 @@ def announcing(announce: Callable[[Solution], None], on_failure: Callable[[], No
 
     def listen() -> None:
         try:
-            while solution := news.get():
-                if news.empty():
-                    announce(solution)
+            while True:
+                waiting = [news.get(), *[news.get() for _ in range(news.qsize())]]
+                if solutions := list(filter(None, waiting)):
+                    announce(solutions[-1])
+                if None in waiting:
+                    return
         except Exception:
             on_failure()
             raise

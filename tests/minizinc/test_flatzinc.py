@@ -133,3 +133,11 @@ def test_what_cannot_be_solved_is_refused_at_its_line(solve, item, message):
     with pytest.raises(InputError, match=message) as caught:
         solve(f"var 1..3: x;\n{item}\nsolve satisfy;\n")
     assert (caught.value.place.line, caught.value.excerpt) == (2, item)
+
+
+def test_a_caller_hears_of_the_best_solution_and_its_own_error_comes_back(solve):
+    text, heard = "var 1..9: x :: output_var; constraint int_ne(x, 9); solve maximize x;", []
+    solve(text, on_solution=heard.append)
+    assert heard[-1] == {"objective": 8, "assignment": {"x": 8}}
+    with pytest.raises(KeyError):
+        solve(text, on_solution=lambda solution: solution["missing"])
