@@ -55,7 +55,8 @@ def minizinc(words: tuple[str, ...], files: list[Path], seconds: float) -> Run:
     last = re.sub(r"(?m)^%.*\n", "", output).split("----------\n")[-2:-1]
     objective = re.search(r"(?m)^_objective = (-?\d+);", last[0]) if last else None
     if done.returncode or "=====ERROR" in output:
-        status = "crashed" if "flatTime" in output else "not flattened"
+        flattening = re.search(r"flatTime=(.*)", output)  # MiniZinc itself fails if that ends after the limit
+        status = "crashed" if flattening and float(flattening[1]) < seconds else "not flattened"
     elif "=====UNSATISFIABLE" in output:
         status = "unsatisfiable"
     else:
@@ -66,12 +67,21 @@ def minizinc(words: tuple[str, ...], files: list[Path], seconds: float) -> Run:
 
 
 def verdict(files: list[Path], ours: Run) -> str:
-    """Give MiniZinc the solution as data, with the standard library's meaning of each constraint."""
+    """Give MiniZinc the solution, with the standard library's meaning of each constraint.
+
+    As data, it also changes what `lb` and `ub` give, and some models then have no solution at all. So a solution that
+    fails as data is tried again as constraints.
+    """
     if not ours.solution:
         return ""
+    data = re.sub(r"(?m)^_objective = .*", "", ours.solution)
+    forms = {"solution.dzn": data, "solution.mzn": re.sub(r"(?m)^(?=\w+ =)", "constraint ", data)}
     with tempfile.TemporaryDirectory() as scratch:
-        (data := Path(scratch, "solution.dzn")).write_text(re.sub(r"(?m)^_objective = .*", "", ours.solution))
-        again = minizinc((*GECODE, "--allow-multiple-assignments"), [*files, data], _CHECK_SECONDS)
+        for name, text in forms.items():
+            (path := Path(scratch, name)).write_text(text)
+            again = minizinc((*GECODE, "--allow-multiple-assignments"), [*files, path], _CHECK_SECONDS)
+            if again.status != "unsatisfiable":
+                break
     if again.status == "unsatisfiable" or (again.status == "optimal" and _is_better(ours, again)):
         return "REJECTED"
     return "accepted" if again.solution or again.status in PROVEN else "unchecked"

@@ -73,7 +73,10 @@ def _translated(sources: dict[str, Source]) -> dict[str, Module]:
     if not is_installed():
         raise InputError("cannot read library cells", Place(file), INSTALL)
     script = [*(_LIBERTY if name == "cells.lib" else _VERILOG for name in sources), *_LOWER]
-    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w+", encoding="utf-8", errors="replace") as log:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open(Path(folder, "log"), "w+", encoding="utf-8", errors="replace") as log,
+    ):
         for name, source in sources.items():
             Path(folder, name).write_text(source.text + "\n", encoding="utf-8")
         command = [sys.executable, "-P", "-c", _RUN, *script]

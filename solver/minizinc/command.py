@@ -41,7 +41,7 @@ def _print_configuration(_context: click.Context, _option: click.Parameter, want
 @click.option("-p", "workers", type=int, metavar="N", help="Cores to use (default: all).")
 @click.option("-r", "seed", type=int, default=0, metavar="N", help="The seed.")
 @click.option("-s", "statistics", is_flag=True, help="Print statistics.")
-@click.option("-t", "milliseconds", type=click.IntRange(0), metavar="MS", help="The time limit, in milliseconds.")
+@click.option("-t", "milliseconds", type=int, metavar="MS", help="The time limit, in milliseconds.")
 @click.option("--memory", metavar="SIZE", help="Peak memory, like 512MB (default: most of what is free).")
 @click.option("--space", type=int, metavar="N", help="No stored table spans more than N variables.")
 @click.option("--check", default=Options.check, metavar="C", help=f"How much to cross-check: {', '.join(CHECKS)}.")
@@ -74,7 +74,8 @@ def _run(
     from solver import api
 
     plain |= {"seed": plain["seed"] % 2**64, "memory": plain["memory"] or None}
-    options = Options(time_limit=milliseconds / 1000 if milliseconds else None, conflict=False, **plain)
+    seconds = max(milliseconds, 0) / 1000 if milliseconds else None  # it is negative if flattening took too long
+    options = Options(time_limit=seconds, conflict=False, **plain)
     printer, started = _Printer(), time.monotonic()
 
     def for_model(model: Model) -> Options:

@@ -47,6 +47,7 @@ def test_the_search_is_called_complete_only_when_it_is(run, words, count, comple
 
 def test_statuses_and_statistics(run):
     assert run(f"{PAIRS} constraint int_lt(2, xs[1]); solve satisfy;").stdout == "=====UNSATISFIABLE=====\n"
+    assert run(f"{PAIRS} solve satisfy;", "-t", "-1515").stdout == "=====UNKNOWN=====\n"
     starved = run(f"{PAIRS} solve satisfy;", "--memory", "1MB")
     assert (starved.stdout, starved.exit_code) == ("=====UNKNOWN=====\n", 0) and "memory" in starved.stderr
     lines = run(f"var bool: b :: output_var = true; {PAIRS} solve maximize xs[1];", "-a", "-s").stdout.splitlines()
