@@ -1,12 +1,12 @@
 """A child process answers, streams, and ends cleanly whatever its engine does."""
 
 import os
-import select
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -132,13 +132,16 @@ def test_dies_with_a_parent_that_is_killed(tmp_path):
 
 def ends_with_its_owner(script):
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
-        orphan = os.pidfd_open(int(parent.stdout.readline()))
+        orphan = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
-    ended = select.select([orphan], [], [], 20)[0]
-    if not ended:
-        signal.pidfd_send_signal(orphan, signal.SIGKILL)
-    os.close(orphan)
-    return ended
+    deadline = time.monotonic() + 20
+    with suppress(psutil.NoSuchProcess):
+        while orphan.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                orphan.kill()
+                return False
+            time.sleep(0.02)
+    return True
 
 
 @pytest.fixture
