@@ -61,7 +61,8 @@ class Case:
 def read_corpus(folder: Path) -> list[Case]:
     """The cases of `cases.json` in the folder, and in each folder inside it."""
     listings = [*folder.glob("cases.json"), *sorted(folder.glob("*/cases.json"))]
-    return [_case(path.parent.resolve(), entry) for path in listings for entry in json.loads(path.read_text())]
+    entries = [(path.parent.resolve(), entry) for path in listings for entry in json.loads(path.read_text())]
+    return [_case(*each) for each in entries if "file" in each[1]]  # MiniZinc models have a benchmark of their own
 
 
 def _case(folder: Path, entry: Mapping[str, Any]) -> Case:
