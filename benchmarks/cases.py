@@ -42,8 +42,8 @@ class Case:
         options: dict[str, Any] = {}
         words = iter(self.args)
         for word in words:
-            if word == "--all":
-                options["all"] = True
+            if word in ("--all", "--plan", "--cycles"):
+                options[word.removeprefix("--")] = True
             elif word == "--set":
                 name, _, value = next(words).partition("=")
                 options.setdefault("data", {})[name] = json.loads(value)
